@@ -1,0 +1,46 @@
+"""Array types, and helpers for rows stored customer after customer."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+DAYS_A_YEAR = 365.25
+DAYS_A_MONTH = DAYS_A_YEAR / 12
+
+
+def starts_from(counts: Integers) -> Integers:
+    """Offsets such that customer i's rows are `start[i]:start[i + 1]`."""
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def owners(start: Integers) -> Integers:
+    """Each row's customer."""
+    return np.repeat(np.arange(len(start) - 1), np.diff(start))
+
+
+def positions(start: Integers) -> Integers:
+    """Each row's place among its customer's rows, from 0."""
+    return np.arange(start[-1]) - np.repeat(start[:-1], np.diff(start))
+
+
+def take_customers(start: Integers, customers: Integers) -> tuple[Integers, Integers]:
+    """The offsets of these customers on their own, and where their rows come from."""
+    counts = start[customers + 1] - start[customers]
+    taken = starts_from(counts)
+    return taken, np.repeat(start[customers], counts) + positions(taken)
+
+
+def sample_customers(rows: Integers, limit: int, random: np.random.Generator) -> Integers:
+    """Whole customers, at random, until they hold `limit` rows between them."""
+    order = random.permutation(len(rows))
+    return np.sort(order[: np.searchsorted(np.cumsum(rows[order]), limit) + 1])
+
+
+def chunks(count: int, size: int) -> list[Integers]:
+    """Runs of consecutive customers. They fix the random streams, so never size them by cores."""
+    return [np.arange(first, min(first + size, count)) for first in range(0, count, size)]

@@ -1,0 +1,56 @@
+"""How kernels are compiled, seeded and spread over cores."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that releases the GIL, caching it where a folder is writable."""
+    # No "nnan" or "ninf": samplers rely on infinities to reject a proposal.
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(
+        function
+    )
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def _ignore_progress(stage: str, share: float) -> None:
+    """Report to nobody."""
+
+
+@dataclass(frozen=True)
+class Execution:
+    """The seed, the threads, and a callback told how much more of a stage is done."""
+
+    seed: int = 1
+    threads: int = field(default_factory=lambda: int(numba.config.NUMBA_NUM_THREADS))
+    progress: Callable[[str, float], None] = _ignore_progress
+
+    def stream(self, purpose: str, *index: int) -> np.random.Generator:
+        """A stream for one piece of work, the same whichever thread takes it and when."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), *map(int, index)])
+
+    def map(
+        self, work: Callable[[Item], Result], items: Iterable[Item], stage: str | None = None
+    ) -> list[Result]:
+        """Results in the items' order."""
+        pending = list(items)
+        results = []
+        with ThreadPoolExecutor(self.threads) as pool:
+            for result in pool.map(work, pending):
+                results.append(result)
+                if stage:
+                    self.progress(stage, 1 / len(pending))
+        return results

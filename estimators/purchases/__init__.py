@@ -1,0 +1,1 @@
+"""Purchase timing, amounts and lapse, as sampler blocks and the presets built from them."""

@@ -1,0 +1,279 @@
+"""The `extended` preset: two segments, lapse, drift and amounts, as one Gibbs sweep of blocks.
+
+A customer with n purchases has n + 1 rows: the first amount, a row for each completed spell with
+the amount that ended it, and the open spell.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.purchases import drift, lapse, open_spell, regression, segments
+from outlay.estimators.purchases.history import (
+    LAPSE_TERMS,
+    TIMING_TERMS,
+    History,
+    lapse_design,
+    timing_design,
+)
+from outlay.estimators.purchases.priors import Prior, Term, draw_scale_ratio
+from outlay.estimators.purchases.regression import Rows
+
+SEGMENT_NAMES = ("light", "heavy")
+SEGMENTS, TIMING, AMOUNTS, LAPSE = slice(0, 2), slice(2, 14), slice(14, 22), slice(22, 27)
+DRIFT_SCALE = TIMING.stop + regression.DRIFT_SCALE
+
+Likelihood = Callable[[Floats], tuple[float, Floats]]
+# Updates a block in place, given its name, its slice of the parameters and its likelihood.
+Move = Callable[[str, slice, Likelihood], None]
+
+
+def prior(log_spell: float, log_amount: float) -> Prior:
+    """Centred on the log's typical spell and amount, so that units do not matter."""
+    terms = [Term("segments.mean", 0, 1), Term("segments.log_spread", 0, 1, log_half_normal=True)]
+    for name in SEGMENT_NAMES:
+        terms += [
+            Term(f"timing.{name}.log_shape", 0, 1),
+            Term(f"timing.{name}.log_power", 0, 0.5),
+            Term(f"timing.{name}.intercept", log_spell, 0.5),
+            *(Term(f"timing.{name}.{term}", 0, 0.3) for term in TIMING_TERMS[1:]),
+        ]
+    terms += [
+        Term("timing.log_concentration", 1, 1.5),
+        Term("timing.log_drift_scale", 0, 0.5, log_half_normal=True),
+    ]
+    for name in SEGMENT_NAMES:
+        terms += [
+            Term(f"amounts.{name}.log_shape", 0, 1.5),
+            Term(f"amounts.{name}.log_power", 0, 0),
+            Term(f"amounts.{name}.intercept", log_amount, 2),
+        ]
+    terms += [Term("amounts.log_concentration", 1, 1.5), Term("amounts.log_drift_scale", 0, 0)]
+    terms += [Term("lapse.intercept", -2.5, 1.7)]
+    terms += [Term(f"lapse.{term}", 0, 1.7) for term in LAPSE_TERMS[1:]]
+    return Prior(terms)
+
+
+def swap_segments(parameters: Floats) -> Floats:
+    """The same model with the labels exchanged, for draws along the first axis."""
+    swapped = parameters.copy()
+    swapped[:, SEGMENTS.start + segments.MEAN] *= -1
+    for block in (TIMING, AMOUNTS):
+        both = slice(block.start, block.stop + regression.CONCENTRATION)
+        swapped[:, both] = np.roll(parameters[:, both], (both.stop - both.start) // 2, axis=1)
+    return swapped
+
+
+def starting_point(prior: Prior, random: np.random.Generator) -> Floats:
+    """A different start for each chain, with the heavy segment quicker and larger."""
+    parameters = prior.mean + 0.2 * np.minimum(prior.sd, 1) * random.standard_normal(len(prior.sd))
+    parameters[prior.log_half_normal] -= 1
+    for name, sign in zip(SEGMENT_NAMES, (-1, 1), strict=True):
+        parameters[prior.names.index(f"timing.{name}.intercept")] -= 0.4 * sign
+        parameters[prior.names.index(f"amounts.{name}.intercept")] += 0.3 * sign
+    return parameters
+
+
+@dataclass
+class State:
+    """One chain's customers: their rows, and everything latent about them."""
+
+    timing: Rows
+    amounts: Rows
+    lapse_design: Floats
+    last_purchase: Integers
+    log_elapsed: Floats
+    cells: drift.Cells
+    both_segments: Integers
+    label: Integers
+    drift: Floats
+    propensity: Floats
+    timing_frailty: Floats
+    amount_frailty: Floats
+
+    @property
+    def open_row(self) -> Integers:
+        return self.timing.start[1:] - 1
+
+    def set_drift(self, values: Floats) -> None:
+        self.drift = values
+        self.timing.drift[:] = values[self.cells.of_row]
+
+
+def initial_state(history: History) -> State:
+    """Every customer's effects start at the prior mean."""
+    start = history.start + np.arange(history.customers + 1)
+    firsts, ends = history.start[:-1], history.start[1:]
+    rows = int(start[-1])
+    terms = lapse_design(history)
+    timing = Rows(
+        start,
+        np.insert(np.log(history.spell), firsts, 0.0),
+        np.ascontiguousarray(np.insert(timing_design(terms), firsts, 0.0, axis=0)),
+        np.zeros(rows),
+        np.insert(np.ones(len(terms)), firsts, 0.0),
+    )
+    amount = np.insert(history.amount, ends, 0.0)
+    paid = amount > 0
+    amounts = Rows(
+        start, np.log(np.where(paid, amount, 1.0)), np.ones((rows, 1)), np.zeros(rows), 1.0 * paid
+    )
+    cells = drift.find_cells(start, np.insert(history.day, firsts, history.day[firsts]))
+    return State(
+        timing=timing,
+        amounts=amounts,
+        lapse_design=terms,
+        last_purchase=ends - 1,
+        log_elapsed=np.log(history.spell[ends - 1]),
+        cells=cells,
+        both_segments=np.tile(np.arange(2, dtype=np.uint8), (rows, 1)),
+        label=np.zeros((rows, 1), dtype=np.uint8),
+        drift=np.zeros(len(cells.carry)),
+        propensity=np.zeros(history.customers),
+        timing_frailty=np.ones(history.customers),
+        amount_frailty=np.ones(history.customers),
+    )
+
+
+class OpenSpells:
+    """Every open spell's chances, with its lapse, label and remainder summed out."""
+
+    def __init__(self, state: State, parameters: Floats) -> None:
+        self.state = state
+        row, timing = state.open_row, state.timing
+        rows = Rows(
+            timing.start, state.log_elapsed, timing.design[row], timing.drift[row], 0.0 * row + 1
+        )
+        both = state.both_segments[: len(row)]
+        self.table = regression.by_segment(parameters[TIMING], len(TIMING_TERMS))
+        self.elapsed = regression.standardise(rows, parameters[TIMING], both).value
+        index = segments.probit_index(parameters[SEGMENTS], state.propensity)
+        joint = open_spell.log_survival(self.table, self.elapsed, state.timing_frailty)
+        joint += log_ndtr(np.outer(index, [-1, 1]))
+        self.log_survival = np.logaddexp(joint[:, segments.LIGHT], joint[:, segments.HEAVY])
+        self.heavy_chance = np.exp(joint[:, segments.HEAVY] - self.log_survival)
+
+    def lapse_likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
+        design, last = self.state.lapse_design, self.state.last_purchase
+        return lapse.log_likelihood(design, last, self.log_survival, coefficients)
+
+    def complete(self, parameters: Floats, random: np.random.Generator) -> Floats:
+        """Draw each spell's lapse, label and whole length; return the chance of no lapse."""
+        state, row = self.state, self.state.open_row
+        design = state.lapse_design[state.last_purchase]
+        active = lapse.active_chance(design, self.log_survival, parameters[LAPSE])
+        label = (random.random(len(row)) < self.heavy_chance).astype(np.uint8)
+        state.label[row, 0] = label
+        state.timing.present[row] = random.random(len(row)) < active
+        state.timing.log_outcome[row] = state.log_elapsed + open_spell.draw_log_stretch(
+            self.table, label, self.elapsed, state.timing_frailty, random
+        )
+        return active
+
+
+def _segment_densities(
+    state: State, parameters: Floats
+) -> tuple[Floats, list[tuple[Rows, slice, regression.Standardised, Floats]]]:
+    """Each row's log density under each segment, and what its gradient needs."""
+    total = np.zeros(state.both_segments.shape)
+    parts = []
+    for rows, block, frailty in (
+        (state.timing, TIMING, state.timing_frailty),
+        (state.amounts, AMOUNTS, state.amount_frailty),
+    ):
+        scaled = regression.standardise(rows, parameters[block], state.both_segments)
+        table = regression.by_segment(parameters[block], rows.design.shape[1])
+        regression.add_log_density(rows, table, scaled, frailty, total)
+        parts.append((rows, block, scaled, frailty))
+    return total, parts
+
+
+def mixture_likelihood(state: State, parameters: Floats) -> tuple[float, Floats]:
+    """Of segments, timing and amounts together, given frailties, with labels summed out."""
+    density, parts = _segment_densities(state, parameters)
+    gradient = np.zeros(len(parameters))
+    by_row, gradient[SEGMENTS], weight = segments.mix(
+        state.timing.start, parameters[SEGMENTS], state.propensity, density
+    )
+    value = by_row.sum()
+    for rows, block, scaled, frailty in parts:
+        log_frailty = np.log(frailty)
+        gradient[block] = regression.score(
+            rows, parameters[block], scaled, weight, frailty, log_frailty
+        )
+        where = block.stop + regression.CONCENTRATION
+        share, gradient[where] = regression.frailty_log_prior(
+            parameters[where], frailty, log_frailty
+        )
+        value += share
+    return float(value), gradient
+
+
+def _draw_labels_and_drift(state: State, parameters: Floats, random: np.random.Generator) -> None:
+    state.propensity, state.label = segments.draw_propensities_and_labels(
+        state.timing.start,
+        parameters[SEGMENTS],
+        state.propensity,
+        _segment_densities(state, parameters)[0],
+        random,
+    )
+    state.set_drift(
+        drift.draw(state.cells, state.drift, state.timing, parameters[TIMING], state.label, random)
+    )
+
+
+def _draw_frailties(state: State, parameters: Floats, random: np.random.Generator) -> None:
+    draw = regression.draw_frailties
+    state.timing_frailty = draw(state.timing, parameters[TIMING], state.label, random)
+    state.amount_frailty = draw(state.amounts, parameters[AMOUNTS], state.label, random)
+
+
+def _interweave(
+    state: State, parameters: Floats, prior: Prior, random: np.random.Generator
+) -> None:
+    """Redraw the scales and the probit's mean with the scaled effects held still."""
+    squares = drift.sum_of_squares(state.cells, state.drift)
+    scale = np.exp(parameters[DRIFT_SCALE])
+    ratio = draw_scale_ratio(scale, squares, len(state.drift), prior.sd[DRIFT_SCALE], random)
+    parameters[DRIFT_SCALE] += np.log(ratio)
+    state.set_drift(state.drift / ratio)
+
+    mean, spread = SEGMENTS.start + segments.MEAN, SEGMENTS.start + segments.SPREAD
+    index = segments.probit_index(parameters[SEGMENTS], state.propensity)
+    scale = np.exp(parameters[spread])
+    precision = len(index) / scale**2 + prior.sd[mean] ** -2
+    parameters[mean] = random.normal(index.sum() / scale**2 / precision, precision**-0.5)
+    effect = (index - parameters[mean]) / scale
+    ratio = draw_scale_ratio(scale, float(effect @ effect), len(effect), prior.sd[spread], random)
+    parameters[spread] += np.log(ratio)
+    state.propensity = effect / ratio
+
+
+def sweep(
+    state: State, parameters: Floats, prior: Prior, move: Move, random: np.random.Generator
+) -> None:
+    """Update the population's parameters and its customers once, in place.
+
+    The order matters: whatever a step sums out is redrawn before any step conditions on it.
+    """
+    spells = OpenSpells(state, parameters)
+    move("lapse", LAPSE, spells.lapse_likelihood)
+    spells.complete(parameters, random)
+    mixture = slice(SEGMENTS.start, AMOUNTS.stop)
+    move("mixture", mixture, lambda values: mixture_likelihood(state, values))
+    _draw_labels_and_drift(state, parameters, random)
+    _interweave(state, parameters, prior, random)
+    collapsed = regression.collapsed_log_likelihood
+    move("timing", TIMING, lambda values: collapsed(state.timing, values, state.label))
+    move("amounts", AMOUNTS, lambda values: collapsed(state.amounts, values, state.label))
+    _draw_frailties(state, parameters, random)
+
+
+def sweep_customers(state: State, parameters: Floats, random: np.random.Generator) -> Floats:
+    """Update completed customers given the population; return each one's chance of being active."""
+    _draw_labels_and_drift(state, parameters, random)
+    _draw_frailties(state, parameters, random)
+    return OpenSpells(state, parameters).complete(parameters, random)

@@ -1,0 +1,104 @@
+"""Customers' purchases, and the spells between them as the sampler reads them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from outlay.estimators.arrays import Floats, Integers, owners, positions, take_customers
+from outlay.estimators.execution import kernel
+
+EPOCH_DAYS = 28.0
+TIMING_TERMS = ("intercept", "first_spell", "entry")
+LAPSE_TERMS = ("intercept", "first_spell", "log_purchases", "log_tenure", "entry")
+
+# Without a little noise, a list price paid again and again has unbounded likelihood.
+AMOUNT_JITTER = 0.03
+
+
+@dataclass(frozen=True)
+class Purchases:
+    """At most one purchase a customer and period, in order; every customer has one."""
+
+    start: Integers
+    period: Integers
+    amount: Floats  # zero counts for timing only
+    periods: int
+    period_days: float
+
+    @property
+    def customers(self) -> int:
+        return len(self.start) - 1
+
+    def take(self, customers: Integers) -> "Purchases":
+        start, rows = take_customers(self.start, customers)
+        return Purchases(
+            start, self.period[rows], self.amount[rows], self.periods, self.period_days
+        )
+
+
+@dataclass(frozen=True)
+class History:
+    """Purchases in continuous time, with what contacts did to them taken out."""
+
+    start: Integers
+    day: Floats
+    spell: Floats  # clock days from each purchase to the next, or to the end of the log
+    amount: Floats
+    end: float
+
+    @property
+    def customers(self) -> int:
+        return len(self.start) - 1
+
+    def take(self, customers: Integers) -> "History":
+        start, rows = take_customers(self.start, customers)
+        return History(start, self.day[rows], self.spell[rows], self.amount[rows], self.end)
+
+
+def spell_lengths(start: Integers, time: Floats, end: Floats | float) -> Floats:
+    """From each purchase's time to the next one's, and from a customer's last to `end`."""
+    following = np.roll(time, -1)
+    following[start[1:] - 1] = end
+    return np.maximum(following - time, 1e-6)
+
+
+def jitter(purchases: Purchases, random: np.random.Generator) -> History:
+    """Place each purchase uniformly within its period."""
+    count = len(purchases.period)
+    day = (purchases.period + random.random(count)) * purchases.period_days
+    end = purchases.periods * purchases.period_days
+    amount = purchases.amount * random.lognormal(-(AMOUNT_JITTER**2) / 2, AMOUNT_JITTER, count)
+    return History(purchases.start, day, spell_lengths(purchases.start, day, end), amount, end)
+
+
+@kernel
+def spell_terms(repeats: int, first_day: float, day: float) -> tuple[float, ...]:
+    """The LAPSE_TERMS of the spell that starts on `day`, after `repeats` repeat purchases."""
+    return (
+        1.0,
+        1.0 if repeats == 0 else 0.0,
+        math.log(1.0 + repeats),
+        math.log(1.0 + (day - first_day) / 30.0),
+        math.log((first_day + 7.0) / 30.0),
+    )
+
+
+@kernel
+def terms_of_spells(repeats: Integers, first_day: Floats, day: Floats) -> Floats:
+    terms = np.empty((len(day), len(LAPSE_TERMS)))
+    for row in range(len(day)):
+        values = spell_terms(repeats[row], first_day[row], day[row])
+        for column in range(terms.shape[1]):
+            terms[row, column] = values[column]
+    return terms
+
+
+def lapse_design(history: History) -> Floats:
+    """A row of LAPSE_TERMS for the spell after each purchase."""
+    first_day = history.day[history.start[owners(history.start)]]
+    return terms_of_spells(positions(history.start), first_day, history.day)
+
+
+def timing_design(lapse_terms: Floats) -> Floats:
+    return lapse_terms[:, [LAPSE_TERMS.index(term) for term in TIMING_TERMS]]

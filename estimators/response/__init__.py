@@ -1,0 +1,1 @@
+"""What contacts do to purchase timing and amounts."""

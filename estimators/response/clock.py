@@ -1,0 +1,72 @@
+"""Take the contacts' effect out of a history, so that the purchase model sees a steady customer.
+
+Time runs faster while a customer's stock of contacts is high, and amounts are scaled likewise.
+Both are relative to the customer's last year, so a projection means "contacts as they were".
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers, chunks, owners
+from outlay.estimators.execution import Execution
+from outlay.estimators.purchases.history import History, spell_lengths
+from outlay.estimators.response.curve import interpolate
+from outlay.estimators.response.measure import ChannelResponse
+from outlay.estimators.response.panel import Contacts
+
+CUSTOMERS_A_CHUNK = 256
+
+
+def steady_history(
+    history: History,
+    contacts: Contacts,
+    responses: dict[int, ChannelResponse],
+    period_days: float,
+    execution: Execution,
+) -> tuple[History, dict[int, Floats]]:
+    """The history on the contact clock, and each channel's mean revenue lift in the last year."""
+    periods = round(history.end / period_days)
+    period = np.arange(periods)
+    logged = (period >= contacts.first_period) & (period < contacts.end_period)
+    last_year = logged & (period >= contacts.end_period - round(DAYS_A_YEAR / period_days))
+    strengths = {channel: response.strength.mean() for channel, response in responses.items()}
+    recent: dict[int, Floats] = {channel: np.empty(history.customers) for channel in responses}
+
+    def adjust(customers: Integers) -> tuple[Floats, Floats]:
+        part, made = history.take(customers), contacts.take(customers)
+        start, grid = np.arange(len(customers) + 1) * periods, np.tile(period, len(customers))
+        owner = owners(part.start)
+        when = np.minimum(part.day / period_days, periods - 1e-9)
+        whole = when.astype(int)
+        # A new customer's last year starts with their first purchase.
+        window = last_year & (
+            period >= np.minimum(whole[part.start[:-1]], contacts.end_period - 1)[:, None]
+        )
+
+        def window_mean(values: Floats) -> Floats:
+            return np.asarray(values.mean(axis=1, where=window, keepdims=True))
+
+        speed, revenue = np.ones((2, len(customers), periods))
+        for channel, response in responses.items():
+            best = response.best
+            weights = best.curve.memory.weights(period_days)
+            stock = made.stock(channel, weights, period_days, start, grid).reshape(speed.shape)
+            timing, both = (
+                np.exp(
+                    strengths[channel][customers, None] * interpolate(stock, best.curve.knots, lift)
+                )
+                for lift in (best.timing, best.timing + best.amounts)
+            )
+            recent[channel][customers] = window_mean(both)[:, 0]
+            speed *= np.where(logged, timing / window_mean(timing), 1)
+            revenue *= np.where(logged, both / window_mean(both), 1)
+        elapsed = np.cumsum(speed, axis=1) * period_days
+        clock = elapsed[owner, whole] - (whole + 1 - when) * period_days * speed[owner, whole]
+        amount = part.amount * speed[owner, whole] / revenue[owner, whole]
+        return spell_lengths(part.start, clock, elapsed[:, -1]), amount
+
+    spells, amounts = zip(
+        *execution.map(adjust, chunks(history.customers, CUSTOMERS_A_CHUNK)), strict=True
+    )
+    return replace(history, spell=np.concatenate(spells), amount=np.concatenate(amounts)), recent

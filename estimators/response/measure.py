@@ -1,0 +1,226 @@
+"""Measure every channel's response from the logs: its memory, its curve and its strength."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from outlay.estimators.arrays import Floats, Integers, owners, sample_customers
+from outlay.estimators.execution import Execution
+from outlay.estimators.purchases.history import Purchases
+from outlay.estimators.response import curve, strength
+from outlay.estimators.response.curve import CurvePosterior
+from outlay.estimators.response.memory import MEMORIES, USUAL_MEMORY, Memory
+from outlay.estimators.response.panel import Contacts, Panel, build_panel, controls
+from outlay.estimators.response.strength import Strength
+from outlay.estimators.response.within import Estimate, Outcome, WithinFit
+
+ROUNDS = 3
+MOST_PURCHASES = 200_000
+# Standard errors come from the spread between customers, which fewer than this cannot show.
+FEWEST_CUSTOMERS = 30
+FEWEST_PURCHASES = 200
+HOPELESS_LOG_ODDS = 12.0
+JUST_BEFORE = Memory("plateau", 4)
+
+
+@dataclass
+class ChannelResponse:
+    """`candidates` has a posterior for each plausible memory, the likeliest first."""
+
+    strength: Strength
+    candidates: list[CurvePosterior] = field(default_factory=list)
+    # In standard errors: lift in the week after a contact, beyond what the curve explains.
+    just_before_orders: float = 0.0
+
+    @property
+    def best(self) -> CurvePosterior:
+        return self.candidates[0]
+
+
+def measure_response(
+    purchases: Purchases, contacts: Contacts, traits: Floats, execution: Execution
+) -> dict[int, ChannelResponse]:
+    """Responses by channel, leaving out channels with too little data to fit at all.
+
+    `traits` is customers by standardised columns; purchase rate and order size are added here.
+    """
+    random = execution.stream("response")
+    sample = sample_customers(np.diff(purchases.start), MOST_PURCHASES, random)
+    panel = build_panel(purchases.take(sample), contacts.take(sample), random)
+    channels = [index for index in range(len(contacts.outbound)) if _can_fit(panel, index)]
+    if not channels:
+        return {}
+    responses = {
+        index: ChannelResponse(strength.uniform_strength(purchases.customers)) for index in channels
+    }
+    traits = np.column_stack([_size_traits(purchases), traits])
+    outcomes = _outcomes(panel)
+    for index in range(ROUNDS):
+        fit = _Round(panel, outcomes, sample, responses)
+        for channel, response in responses.items():
+            response.candidates = fit.compare_memories(channel, execution)
+            if index == ROUNDS - 2:
+                response.strength = fit.strength_by_traits(channel, traits)
+            elif index == ROUNDS - 1:
+                response.strength = fit.own_strength(channel)
+                response.just_before_orders = fit.just_before_orders(channel)
+        execution.progress("Measuring contacts", 1 / ROUNDS)
+    return responses
+
+
+def _can_fit(panel: Panel, channel: int) -> bool:
+    if min(panel.bought @ panel.exposure, np.count_nonzero(panel.amount)) < FEWEST_PURCHASES:
+        return False
+    events, active = panel.contacts.outbound[channel], np.diff(panel.start) > 0
+    opens, closes = np.zeros((2, len(active)))
+    opens[active] = panel.period[panel.start[:-1][active]]
+    closes[active] = panel.period[panel.start[1:][active] - 1]
+    owner = owners(events.start)
+    inside = (events.period >= opens[owner]) & (events.period < closes[owner] - 1)
+    return len(np.unique(owner[inside])) >= FEWEST_CUSTOMERS
+
+
+def _size_traits(purchases: Purchases) -> Floats:
+    """Log purchase rate and log order size, pulled toward the firm's where purchases are few."""
+    firsts, counts = purchases.start[:-1], np.diff(purchases.start)
+    span = purchases.period[purchases.start[1:] - 1] - purchases.period[firsts]
+    gap = (span + span.sum() / (counts - 1).sum()) / counts
+    size = (np.add.reduceat(purchases.amount, firsts) + purchases.amount.mean()) / (counts + 1)
+    logs = np.log(np.column_stack([1 / gap, size]))
+    return np.asarray((logs - logs.mean(axis=0)) / np.maximum(logs.std(axis=0), 0.1))
+
+
+def _mean_amount(panel: Panel, lift: Floats) -> Floats:
+    level = panel.total(panel.amount) / np.maximum(panel.total(lift * (panel.amount > 0)), 1e-9)
+    return np.maximum(level[panel.customer] * lift, 1e-300)
+
+
+def _outcomes(panel: Panel) -> list[Outcome]:
+    """Purchases, and amounts relative to the customer's own mean."""
+    ones = np.ones(len(panel.period))
+
+    def outcome(rows: Integers, value: Floats, exposure: Floats) -> Outcome:
+        customer, calendar = panel.customer[rows], panel.calendar[rows]
+        return Outcome(rows, customer, calendar, value[rows], exposure[rows], len(panel.start) - 1)
+
+    return [
+        outcome(np.flatnonzero(panel.exposure), panel.bought, panel.exposure),
+        outcome(np.flatnonzero(panel.amount), panel.amount / _mean_amount(panel, ones), ones),
+    ]
+
+
+class _Round:
+    """Timing and amounts fitted at each channel's likeliest memory so far."""
+
+    def __init__(
+        self,
+        panel: Panel,
+        outcomes: list[Outcome],
+        sample: Integers,
+        responses: dict[int, ChannelResponse],
+    ) -> None:
+        self.panel, self.sample, self.responses = panel, sample, responses
+        self.strength = {
+            channel: response.strength.by_traits()[sample][panel.customer]
+            for channel, response in responses.items()
+        }
+        self.bases: dict[int, Floats] = {}
+        self.places: dict[int, slice] = {}
+        log_lifts, width = np.zeros((2, len(panel.period))), 0
+        for channel, response in responses.items():
+            memory = response.best.curve.memory if response.candidates else USUAL_MEMORY
+            columns = self.bases[channel] = self._basis(channel, memory)[1]
+            self.places[channel] = slice(width, width + columns.shape[1])
+            width += columns.shape[1]
+            if response.candidates:
+                log_lifts += np.array([response.best.timing, response.best.amounts]) @ columns.T
+        speed, size = np.exp(log_lifts)
+        level = panel.total(panel.bought * panel.exposure) / np.maximum(
+            panel.total(speed * panel.exposure), 1e-9
+        )
+        nuisance = controls(panel, level[panel.customer] * speed, _mean_amount(panel, size))
+        design = np.hstack([*self.bases.values(), nuisance])
+        self.fits = [WithinFit(outcome, design) for outcome in outcomes]
+        self.dispersion = {
+            channel: self._dispersion(self._estimates(columns, self.places[channel]))
+            for channel, columns in self.bases.items()
+        }
+
+    def _basis(self, channel: int, memory: Memory) -> tuple[Floats, Floats]:
+        stock = self.panel.stock(channel, memory)
+        one_contact = memory.weights(self.panel.purchases.period_days).max()
+        knots = curve.find_knots(stock, one_contact)
+        return knots, curve.basis(stock, knots, self.strength[channel])
+
+    def _estimates(self, columns: Floats, instead_of: slice = slice(0)) -> list[Estimate]:
+        return [fit.estimate(columns, instead_of) for fit in self.fits]
+
+    def _dispersion(self, estimates: list[Estimate]) -> Floats:
+        """The sandwich variance by customer over the Poisson one, for timing and amounts."""
+        scores = np.array(
+            [
+                fit.customer_scores(part).ravel()
+                for fit, part in zip(self.fits, estimates, strict=True)
+            ]
+        )
+        # A column without variation of its own has no score, and must not dilute the rest.
+        live = [(np.linalg.eigvalsh(part.information) > 0.02).sum() for part in estimates]
+        if not min(live):
+            return np.eye(2)
+        return np.asarray(scores @ scores.T / min(live) + np.diag([1e-2, 1e-4]))
+
+    def compare_memories(self, channel: int, execution: Execution) -> list[CurvePosterior]:
+        earlier = self.responses[channel].candidates
+        memories = [candidate.curve.memory for candidate in earlier] or MEMORIES
+
+        def posterior(memory: Memory) -> CurvePosterior:
+            knots, columns = self._basis(channel, memory)
+            estimates = self._estimates(columns, self.places[channel])
+            return CurvePosterior(curve.combine(memory, knots, estimates, self.dispersion[channel]))
+
+        found = sorted(execution.map(posterior, memories), key=lambda item: -item.log_weight)
+        return [item for item in found if item.log_weight > found[0].log_weight - HOPELESS_LOG_ODDS]
+
+    def _fitted_curves(self, channel: int) -> list[Floats]:
+        """The curve at unit strength on each row, for timing and for amounts."""
+        best = self.responses[channel].best
+        stock = self.panel.stock(channel, best.curve.memory)
+        return [
+            curve.interpolate(stock, best.curve.knots, part) for part in (best.timing, best.amounts)
+        ]
+
+    def strength_by_traits(self, channel: int, traits: Floats) -> Strength:
+        counts = self.panel.total(self.panel.bought)
+        centred = traits - counts @ traits[self.sample] / counts.sum()
+        on_rows = centred[self.sample][self.panel.customer]
+        information, score = 1e-2 * np.eye(traits.shape[1]), np.zeros(traits.shape[1])
+        scales = np.diag(self.dispersion[channel])
+        for fit, fitted, scale in zip(self.fits, self._fitted_curves(channel), scales, strict=True):
+            estimate = fit.estimate(on_rows * fitted[:, None])
+            information += estimate.information / scale
+            score += estimate.information @ estimate.coefficients / scale
+        noise = np.linalg.inv(information)
+        slopes = strength.shrink_slopes(noise @ score, noise)
+        return replace(self.responses[channel].strength, traits=centred, slopes=slopes)
+
+    def own_strength(self, channel: int) -> Strength:
+        panel, known = self.panel, self.responses[channel].strength
+        middle = (panel.start[:-1] + panel.start[1:]) / 2
+        half = 2 * panel.customer + (np.arange(len(panel.period)) >= middle[panel.customer])
+        score, information = np.zeros((2, 2 * len(self.sample)))
+        scales = np.diag(self.dispersion[channel])
+        for fit, fitted, scale in zip(self.fits, self._fitted_curves(channel), scales, strict=True):
+            column = fit.partialled(fit.estimate(fitted[:, None], self.places[channel]))[:, 0]
+            group = half[fit.outcome.rows]
+            score += np.bincount(group, column * fit.residual, len(score)) / scale
+            information += np.bincount(group, column**2 * fit.effects.weight, len(score)) / scale
+        own_score, precision = np.zeros((2, len(known.score)))
+        own_score[self.sample], precision[self.sample], chances = strength.weigh_own_parts(
+            score.reshape(-1, 2), information.reshape(-1, 2)
+        )
+        return replace(known, score=own_score, precision=precision, spread_chances=chances)
+
+    def just_before_orders(self, channel: int) -> float:
+        estimate = self.fits[0].estimate(self.panel.stock(channel, JUST_BEFORE)[:, None])
+        precision = estimate.information[0, 0] / self.dispersion[channel][0, 0]
+        return float(estimate.coefficients[0] * np.sqrt(precision))

@@ -1,0 +1,156 @@
+"""The customer-periods on which the response is measured, and the controls that go with them.
+
+Only the time between a customer's first and last purchase is used. They are known to be active
+then, so nothing depends on how customers lapse or on whether the firm stops calling those who do.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from outlay.estimators.arrays import Floats, Integers, owners, positions, starts_from
+from outlay.estimators.execution import kernel
+from outlay.estimators.purchases.history import Purchases
+from outlay.estimators.response.memory import Events, Memory, stock
+
+QUIET_ROWS_A_PURCHASE = 5
+LONGEST_STRIDE_DAYS = 14
+LEAD_IN_DAYS = 56
+MOST_CALENDAR_BINS = 300
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """Outbound contacts by channel, inbound ones, and the periods that their log covers."""
+
+    outbound: list[Events]
+    inbound: Events
+    first_period: int
+    end_period: int
+
+    def take(self, customers: Integers) -> "Contacts":
+        outbound = [events.take(customers) for events in self.outbound]
+        return replace(self, outbound=outbound, inbound=self.inbound.take(customers))
+
+    def lead_in(self, period_days: float) -> int:
+        """Periods at the log's start that only say what stock customers brought into it."""
+        covered = self.end_period - self.first_period
+        return max(1, min(round(LEAD_IN_DAYS / period_days), covered // 6))
+
+    def stock(
+        self, channel: int, weights: Floats, period_days: float, start: Integers, period: Integers
+    ) -> Floats:
+        """A channel's stock, supposing that contacts before the log ran as in its lead-in."""
+        events, lead_in = self.outbound[channel], self.lead_in(period_days)
+        early = events.size * (events.period < self.first_period + lead_in)
+        rate = np.bincount(owners(events.start), early, len(start) - 1) / lead_in
+        remaining = np.cumsum(np.append(weights, 0)[::-1])[::-1]
+        inherited = remaining[(period - self.first_period).clip(0, len(weights))]
+        return stock(events, weights, start, period) + np.repeat(rate, np.diff(start)) * inherited
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Every period with a purchase, and a sample of the others, each standing for `exposure`."""
+
+    purchases: Purchases
+    contacts: Contacts
+    start: Integers
+    period: Integers
+    bought: Floats
+    exposure: Floats  # 0 for a customer's last purchase, which counts for its amount only
+    amount: Floats
+
+    @cached_property
+    def customer(self) -> Integers:
+        return owners(self.start)
+
+    @cached_property
+    def calendar(self) -> Integers:
+        """Weeks, or wider bins where the grain is coarser or the log is long."""
+        week = round(7 / self.purchases.period_days)
+        return self.period // max(1, week, math.ceil(self.purchases.periods / MOST_CALENDAR_BINS))
+
+    def total(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.customer, values, len(self.start) - 1), dtype=float)
+
+    def stock(self, channel: int, memory: Memory) -> Floats:
+        days = self.purchases.period_days
+        return self.contacts.stock(channel, memory.weights(days), days, self.start, self.period)
+
+
+def build_panel(purchases: Purchases, contacts: Contacts, random: np.random.Generator) -> Panel:
+    owner, days = owners(purchases.start), purchases.period_days
+    opens = np.maximum(
+        purchases.period[purchases.start[:-1]] + 1, contacts.first_period + contacts.lead_in(days)
+    )
+    usable = (purchases.period >= opens[owner]) & (purchases.period < contacts.end_period)
+    counts = np.bincount(owner[usable], minlength=purchases.customers)
+    usable &= counts[owner] > 1
+    closes = opens.copy()
+    np.maximum.at(closes, owner[usable], purchases.period[usable])
+
+    stride = (closes - opens) // (QUIET_ROWS_A_PURCHASE * np.maximum(counts, 1))
+    stride = stride.clip(1, max(1, int(LONGEST_STRIDE_DAYS / days)))
+    offset = opens + random.integers(stride)
+    sampled = starts_from(np.maximum(-((offset - closes) // stride), 0))
+    who = owners(sampled)
+    quiet = who * purchases.periods + offset[who] + stride[who] * positions(sampled)
+    buying = owner[usable] * purchases.periods + purchases.period[usable]
+
+    keys = np.union1d(quiet, buying)
+    customer, period = np.divmod(keys, purchases.periods)
+    bought, amount = np.zeros((2, len(keys)))
+    rows = np.searchsorted(keys, buying)
+    bought[rows], amount[rows] = 1, purchases.amount[usable]
+    exposure = np.where(bought, 1.0, stride[customer]) * (period < closes[customer])
+    start = starts_from(np.bincount(customer, minlength=purchases.customers))
+    return Panel(purchases, contacts, start, period, bought, exposure, amount)
+
+
+@kernel
+def _surprise(
+    start: Integers, period: Integers, seen: Floats, expected: Floats, kept: Floats
+) -> Floats:
+    """The decayed sum of `seen` less `expected`, which accrues every period. `kept` is by lag."""
+    result = np.zeros(len(period))
+    for customer in range(len(start) - 1):
+        for row in range(start[customer] + 1, start[customer + 1]):
+            carry = kept[period[row] - period[row - 1]]
+            accrued = expected[row - 1] * kept[1] * (1.0 - carry) / (1.0 - kept[1])
+            result[row] = (result[row - 1] + seen[row - 1]) * carry - accrued
+    return result
+
+
+def controls(panel: Panel, purchase_rate: Floats, mean_amount: Floats) -> Floats:
+    """What the firm may have reacted to when it made a contact: rows by columns.
+
+    Past purchases enter as surprises, net of the rate and amount fitted so far. Raw purchases
+    would hold the response itself, and controlling for them would distort it.
+    """
+    days, purchases = panel.purchases.period_days, panel.purchases
+    count = np.maximum(panel.total(panel.bought), 1)[panel.customer]
+    own_rate = count / np.maximum(panel.total(panel.exposure), 1)[panel.customer] / days
+    odd_amount = (panel.amount > 0) * np.minimum(panel.amount / mean_amount - 1, 5)
+
+    def surprise(seen: Floats, expected: Floats, half_life: float) -> Floats:
+        kept = 0.5 ** (np.arange(purchases.periods + 1) * days / half_life)
+        return _surprise(panel.start, panel.period, seen, expected, kept) / kept[1]
+
+    columns = []
+    for half_life in (7, 20, 56, 160):
+        extra = surprise(panel.bought, purchase_rate, half_life)
+        # Over the count, it cancels the bias of removing a customer's own mean (Nickell 1981).
+        # Over the usual level, it follows a change in their pace.
+        columns += [extra / count, extra / (1 + own_rate * half_life)]
+    columns += [surprise(odd_amount, 0 * odd_amount, half_life) / count for half_life in (28, 160)]
+    tenure = (panel.period - purchases.period[purchases.start[panel.customer]]) * days
+    columns += [0.5 ** (tenure / half_life) for half_life in (28, 112)]
+    if len(panel.contacts.inbound.period):
+        for half_life in (7, 28):
+            weights = Memory("decay", half_life).weights(days)
+            inbound = stock(panel.contacts.inbound, weights, panel.start, panel.period)
+            columns.append(np.log1p(inbound))
+    return np.column_stack(columns)

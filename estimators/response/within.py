@@ -1,0 +1,152 @@
+"""Log-linear regression within customers and calendar weeks, by Poisson quasi-likelihood.
+
+It needs only the mean to be right, so one routine serves purchase counts and amounts alike.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.execution import kernel
+
+MOST_ITERATIONS = 12
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`value` has mean `exposure * rate`, on some of the panel's rows."""
+
+    rows: Integers
+    customer: Integers
+    calendar: Integers
+    value: Floats
+    exposure: Floats
+    customers: int
+
+
+@kernel
+def group_sums(group: Integers, groups: int, weight: Floats, columns: Floats) -> Floats:
+    sums = np.zeros((groups, columns.shape[1]))
+    for row in range(len(group)):
+        for column in range(columns.shape[1]):
+            sums[group[row], column] += weight[row] * columns[row, column]
+    return sums
+
+
+@kernel
+def _subtract(
+    columns: Floats, customer: Integers, by_customer: Floats, calendar: Integers, by_week: Floats
+) -> None:
+    for row in range(len(columns)):
+        for column in range(columns.shape[1]):
+            columns[row, column] -= (
+                by_customer[customer[row], column] + by_week[calendar[row], column]
+            )
+
+
+class Effects:
+    """Removes customer and calendar effects exactly, by weighted least squares."""
+
+    def __init__(self, outcome: Outcome, weight: Floats) -> None:
+        self.outcome, self.weight = outcome, weight
+        self.weeks = int(outcome.calendar.max()) + 1
+        cells = (weight, (outcome.customer, outcome.calendar))
+        self.overlap = sparse.csr_array(cells, shape=(outcome.customers, self.weeks))
+        self.inverse_weight = 1 / np.maximum(self.overlap.sum(axis=1), 1e-12)[:, None]
+        overlap = self.overlap.toarray()
+        schur = np.diag(overlap.sum(axis=0)) - overlap.T @ (self.inverse_weight * overlap)
+        self.inverse_schur = np.linalg.pinv(schur, rtol=1e-10, hermitian=True)
+
+    def remove(self, columns: Floats) -> Floats:
+        """Centre the columns in place, and return them."""
+        outcome = self.outcome
+        means = self.inverse_weight * self.by_customer(self.weight, columns)
+        sums = group_sums(outcome.calendar, self.weeks, self.weight, columns)
+        by_week = self.inverse_schur @ (sums - self.overlap.T @ means)
+        means -= self.inverse_weight * (self.overlap @ by_week)
+        _subtract(columns, outcome.customer, means, outcome.calendar, by_week)
+        return columns
+
+    def by_customer(self, weight: Floats, columns: Floats) -> Floats:
+        return group_sums(self.outcome.customer, self.outcome.customers, weight, columns)
+
+
+def _inverse(gram: Floats) -> Floats:
+    """With a ridge too slight to matter unless a column has no variation of its own."""
+    return np.asarray(np.linalg.inv(gram + 1e-3 * np.eye(len(gram))), dtype=float)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Of some columns' coefficients, with everything else partialled out."""
+
+    coefficients: Floats
+    information: Floats
+    columns: Floats  # centred, but not yet partialled
+    on_others: Floats  # their regression on the fit's columns
+
+
+class WithinFit:
+    """A converged fit, against which other columns can be tried at the cost of one step."""
+
+    def __init__(self, outcome: Outcome, design: Floats) -> None:
+        """`design` has the panel's rows."""
+        self.outcome = outcome
+        totals = [np.bincount(outcome.customer, part) for part in (outcome.value, outcome.exposure)]
+        self.log_rate: Floats = np.log(totals[0][outcome.customer] / totals[1][outcome.customer])
+        self.columns = design[outcome.rows]
+        for iteration in range(MOST_ITERATIONS):
+            mean = outcome.exposure * np.exp(self.log_rate)
+            self.residual = outcome.value - mean
+            self.effects = Effects(outcome, mean)
+            # Centring again under new weights equals centring the original columns.
+            self.effects.remove(self.columns)
+            rooted = self.columns * np.sqrt(mean)[:, None]
+            self.gram = rooted.T @ rooted
+            working = self.log_rate + self.residual / mean
+            self.working = self.effects.remove(working[:, None].copy())[:, 0] * mean
+            self.moments = self.working @ self.columns
+            self.coefficients = _inverse(self.gram) @ self.moments
+            fitted = working - self.working / mean + self.columns @ self.coefficients
+            if iteration == MOST_ITERATIONS - 1 or not self._climb(fitted - self.log_rate):
+                break
+
+    def _climb(self, direction: Floats) -> bool:
+        """Take Newton's step, halved until it helps, unless too little is left to gain."""
+        if direction**2 @ self.effects.weight < 2.0:
+            return False
+        for _ in range(20):
+            move = (self.log_rate + direction).clip(-25, 25) - self.log_rate
+            if self.outcome.value @ move > self.effects.weight @ np.expm1(move):
+                self.log_rate = self.log_rate + move
+                return True
+            direction = direction / 2
+        return False
+
+    def estimate(self, candidate: Floats, instead_of: slice = slice(0)) -> Estimate:
+        """Try columns with the panel's rows, beside the fit's own or in place of some."""
+        columns = self.effects.remove(candidate[self.outcome.rows])
+        weighted = columns * self.effects.weight[:, None]
+        others = np.delete(np.arange(len(self.gram)), instead_of)
+        cross = self.columns.T @ weighted
+        on_others = np.zeros_like(cross)
+        on_others[others] = _inverse(self.gram[np.ix_(others, others)]) @ cross[others]
+        information = columns.T @ weighted - cross.T @ on_others
+        information += 1e-3 * np.eye(len(information))
+        score = self.working @ columns - self.moments @ on_others
+        return Estimate(np.linalg.solve(information, score), information, columns, on_others)
+
+    def partialled(self, estimate: Estimate) -> Floats:
+        return estimate.columns - self.columns @ estimate.on_others
+
+    def customer_scores(self, estimate: Estimate) -> Floats:
+        """Whitened, so that their sum of squares is the identity under a Poisson variance."""
+        scores = self.effects.by_customer(self.residual, self.partialled(estimate))
+        return scores @ inverse_root(estimate.information)
+
+
+def inverse_root(information: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(information)
+    return np.asarray((vectors / np.sqrt(np.maximum(values, 1e-6))) @ vectors.T)
