@@ -1,0 +1,1 @@
+"""Values and costs in, decisions out."""

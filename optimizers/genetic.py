@@ -1,0 +1,124 @@
+"""The genetic search for each customer's contacts a year (the selection paper's Step 4)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from pymoo.algorithms.base.genetic import GeneticAlgorithm
+from pymoo.core.termination import NoTermination
+from pymoo.operators.selection.rnd import RandomSelection
+
+from outlay.optimizers.arrays import Counts, Values
+from outlay.optimizers.operators import (
+    ContactProblem,
+    CustomerCrossover,
+    CustomerSurvival,
+    Objective,
+    RandomPolicies,
+    StepOrReset,
+)
+
+CUSTOMERS_A_BLOCK = 256
+# With a certificate, customers still short after this many generations get a fresh population.
+RESTART_GENERATIONS = 8
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The paper's: stop when `patience` generations improve the total by under `tolerance`."""
+
+    population: int = 200
+    crossover: float = 0.8
+    mutation: float = 0.25
+    patience: int = 10_000
+    tolerance: float = 0.001
+
+
+@dataclass(frozen=True)
+class Search:
+    policies: Counts
+    values: Values
+    generations: int  # the most that any block took
+    gap: float | None  # the share of the certified optimum not reached
+
+
+def search(
+    objective: Objective,
+    customers: int,
+    most: Counts,
+    seed: int,
+    optimum: Values | None = None,
+    settings: Settings | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Search:
+    """Maximise each customer's value over 0 to `most` contacts in each channel.
+
+    `optimum` is the certificate: each customer's best value, where it is known. It only says when
+    to stop. Without it the search runs until the paper's rule stops it.
+    """
+    policies = np.zeros((customers, len(most)), dtype=np.int64)
+    values = objective(np.arange(customers), policies)
+    target = np.full(customers, np.inf) if optimum is None else optimum - 1e-12 * np.abs(optimum)
+    generations = 0
+    for first in range(0, customers, CUSTOMERS_A_BLOCK):
+        block = slice(first, first + CUSTOMERS_A_BLOCK)
+        taken = _search_block(
+            objective,
+            np.arange(customers)[block],
+            most,
+            policies[block],
+            values[block],
+            target[block],
+            settings or Settings(),
+            np.random.default_rng([seed, first]),
+        )
+        generations = max(generations, taken)
+        if progress:
+            progress(len(values[block]) / customers)
+    if optimum is None:
+        return Search(policies, values, generations, None)
+    shortfall = float((optimum - values)[values < target].sum())
+    return Search(policies, values, generations, shortfall / (float(np.abs(optimum).sum()) or 1.0))
+
+
+def _search_block(
+    objective: Objective,
+    customers: Counts,
+    most: Counts,
+    policies: Counts,
+    values: Values,
+    target: Values,
+    settings: Settings,
+    random: np.random.Generator,
+) -> int:
+    """Improve `policies` and `values` in place; return the generations taken."""
+    totals: list[float] = []
+
+    def finished() -> bool:
+        if len(totals) > settings.patience:
+            earlier = totals[-1 - settings.patience]
+            if totals[-1] - earlier <= settings.tolerance * abs(earlier):
+                return True
+        return bool((values >= target).all())
+
+    while not finished():
+        short = np.flatnonzero(values < target)
+        problem = ContactProblem(objective, customers[short], most, policies[short])
+        algorithm = GeneticAlgorithm(
+            pop_size=settings.population,
+            sampling=RandomPolicies(),
+            selection=RandomSelection(),
+            crossover=CustomerCrossover(settings.crossover),
+            mutation=StepOrReset(settings.mutation),
+            survival=CustomerSurvival(),
+            eliminate_duplicates=False,
+            advance_after_initial_infill=True,
+        )
+        algorithm.setup(problem, termination=NoTermination(), seed=int(random.integers(2**32)))
+        restart = 2 * len(totals) + RESTART_GENERATIONS if np.isfinite(target).all() else np.inf
+        while len(totals) < restart and not finished():
+            algorithm.next()
+            genes, values[short] = algorithm.pop[0].get("X", "values")
+            policies[short] = problem.policies(genes)
+            totals.append(float(values.sum()))
+    return len(totals)

@@ -1,0 +1,120 @@
+"""pymoo operators that work customer by customer, since the objective is a sum over customers.
+
+An individual is every customer's contacts in every channel, flattened.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from pymoo.core.crossover import Crossover
+from pymoo.core.mutation import Mutation
+from pymoo.core.population import Population
+from pymoo.core.problem import Problem
+from pymoo.core.sampling import Sampling
+from pymoo.core.survival import Survival
+
+from outlay.optimizers.arrays import Counts, Values
+
+# (customers, policies ending in customers by channels) -> a value for each policy
+Objective = Callable[[Counts, Counts], Values]
+
+
+class ContactProblem(Problem):
+    def __init__(
+        self, objective: Objective, customers: Counts, most: Counts, first: Counts
+    ) -> None:
+        """`first` is a policy for each customer that the first generation will hold."""
+        self.objective, self.customers, self.first = objective, customers, first
+        self.most = np.tile(most, len(customers)).astype(np.int16)
+        super().__init__(n_var=len(self.most), n_obj=1, xl=0, xu=self.most, vtype=int)
+
+    def policies(self, genes: Counts) -> Counts:
+        return genes.reshape(*genes.shape[:-1], len(self.customers), -1)
+
+    def values(self, genes: Counts) -> Values:
+        return self.objective(self.customers, self.policies(genes))
+
+    def _evaluate(self, genes: Counts, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+        out["values"] = self.values(genes)
+        out["F"] = -out["values"].sum(axis=1)
+
+
+class RandomPolicies(Sampling):
+    def _do(
+        self,
+        problem: ContactProblem,
+        count: int,
+        *,
+        random_state: np.random.Generator,
+        **kwargs: Any,
+    ) -> Counts:
+        genes = random_state.integers(problem.most + 1, size=(count, problem.n_var), dtype=np.int16)
+        genes[0] = problem.first.ravel()
+        return genes
+
+
+class CustomerCrossover(Crossover):
+    """One child takes each customer's policy from the better parent; the other mixes channels."""
+
+    def __init__(self, probability: float) -> None:
+        super().__init__(n_parents=2, n_offsprings=2, prob=probability)
+
+    def _do(
+        self,
+        problem: ContactProblem,
+        parents: Counts,
+        *,
+        random_state: np.random.Generator,
+        **kwargs: Any,
+    ) -> Counts:
+        first, second = problem.values(parents)
+        better = np.repeat(first >= second, problem.n_var // first.shape[1], axis=1)
+        mixed = random_state.integers(2, size=better.shape, dtype=np.bool_)
+        return np.where([better, mixed], parents[0], parents[1])
+
+
+class StepOrReset(Mutation):
+    """Half small steps and half resets, without which customers stick on a lesser peak."""
+
+    def __init__(self, probability: float) -> None:
+        super().__init__(prob=probability)
+        self.gene_probability = probability
+
+    def _do(
+        self,
+        problem: ContactProblem,
+        genes: Counts,
+        *,
+        random_state: np.random.Generator,
+        **kwargs: Any,
+    ) -> Counts:
+        mutated = genes.copy()
+        where = np.flatnonzero(random_state.random(genes.size, np.float32) < self.gene_probability)
+        most = problem.most[where % problem.n_var]
+        stepped = mutated.flat[where] + random_state.choice([-2, -1, -1, 1, 1, 2], len(where))
+        reset = random_state.random(len(where)) * (most + 1)
+        mutated.flat[where] = np.where(
+            random_state.random(len(where)) < 0.5, stepped.clip(0, most), reset.astype(np.int16)
+        )
+        return mutated
+
+
+class CustomerSurvival(Survival):
+    """Sorts each customer's policies on their own, so the first survivor is best for everyone."""
+
+    def __init__(self) -> None:
+        super().__init__(filter_infeasible=False)
+
+    def _do(
+        self, problem: ContactProblem, population: Any, *, n_survive: int, **kwargs: Any
+    ) -> Any:
+        genes, values = population.get("X", "values")
+        order = np.argsort(-values.T, axis=1, kind="stable")
+        # Copies go last, or the best policy would soon be the only one.
+        copy = np.diff(np.take_along_axis(values.T, order, axis=1), prepend=np.inf) == 0
+        order = np.take_along_axis(order, np.argsort(copy, kind="stable")[:, :n_survive], axis=1).T
+        customers = np.arange(values.shape[1])
+        values = values[order, customers]
+        genes = problem.policies(genes)[order, customers].reshape(len(order), -1)
+        return Population.new(X=genes, values=values, F=-values.sum(axis=1, keepdims=True))
