@@ -1,0 +1,136 @@
+"""The verbs, shared by Python and the command line."""
+
+import datetime
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+import tomli_w
+
+from outlay.errors import CheckError
+from outlay.estimators.execution import Execution
+from outlay.fitting import WHAT_A_PLAN_NEEDS, Fit, can_plan, fit_firm, forecast_span, margin_measure
+from outlay.loading import Overrides, ScenarioSource, load_scenario, validate
+from outlay.reading.logs import read_logs
+from outlay.results import ForecastResult, PlanResult
+from outlay.scenarios.schema import Scenario, Simulation
+from outlay.simulators import simulate_firm
+from outlay.simulators.firm import Firm
+from outlay.summary import FORMAT
+from outlay.writing import Folder, Format
+
+Progress = Callable[[str, float], None]
+Result = TypeVar("Result", bound=PlanResult | ForecastResult)
+
+
+def run(
+    scenario: ScenarioSource,
+    *,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    format: Format = "csv",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> PlanResult | ForecastResult:
+    """Fit, value, search, select and compare the rules.
+
+    With neither a contact log nor an assumed response, the result is a forecast, and its checks
+    say what a plan needs. Files are written only if `out` is given.
+    """
+    settings = load_scenario(scenario, overrides)
+
+    def work() -> PlanResult | ForecastResult:
+        logs, execution = read_logs(settings), _execution(settings, threads, progress)
+        if can_plan(settings, logs):
+            return fit_firm(settings, logs, margin_measure(settings), execution).plan()
+        result = fit_firm(settings, logs, "amount", execution).forecast()
+        result.summary["checks"].append(
+            {"name": "plan", "verdict": "review", "sentence": WHAT_A_PLAN_NEEDS}
+        )
+        return result
+
+    return _deliver(work, settings, out, format)
+
+
+def forecast(
+    scenario: ScenarioSource,
+    until: datetime.date | str | None = None,
+    *,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    format: Format = "csv",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> ForecastResult:
+    """Purchases and revenue after `as_of` and through `until`, with contacts as they were."""
+    settings = load_scenario(scenario, overrides)
+
+    def work() -> ForecastResult:
+        logs = read_logs(settings)
+        forecast_span(settings, logs, until)  # refuse a bad date before the fit, not after
+        return fit_firm(settings, logs, "amount", _execution(settings, threads, progress)).forecast(
+            until
+        )
+
+    return _deliver(work, settings, out, format)
+
+
+def fit(
+    scenario: ScenarioSource,
+    *,
+    overrides: Overrides | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Fit:
+    """Fit once, to call `.plan(...)` or `.forecast(...)` as often as needed."""
+    settings = load_scenario(scenario, overrides)
+    execution = _execution(settings, threads, progress)
+    on_quantity = settings.economics.unit_margin is not None
+    return fit_firm(
+        settings, read_logs(settings), "quantity" if on_quantity else "amount", execution
+    )
+
+
+def simulate(
+    firm: str = "field", *, out: str | Path | None = None, format: Format = "csv", **settings: Any
+) -> Firm:
+    """Sample data with known truth. `settings` are the keys of `[data.simulation]`."""
+    simulation = validate(Simulation, {"firm": firm, **settings}, "simulation")
+    folder = None if out is None else Folder(out, format)
+    simulated = simulate_firm(simulation)
+    if folder:
+        scenario = simulated.scenario()
+        tables: dict[str, pd.DataFrame] = scenario["data"] | {"truth": simulated.truth}
+        scenario["data"] = {name: f"{name}.{format}" for name in scenario["data"]}
+        summary = {
+            "format": FORMAT,
+            "simulation": simulation.model_dump(),
+            "truth": simulated.facts,
+        }
+        folder.write(summary, tables, {"scenario.toml": tomli_w.dumps(scenario)})
+    return simulated
+
+
+def _execution(scenario: Scenario, threads: int | None, progress: Progress | None) -> Execution:
+    default = Execution(scenario.seed)
+    return replace(
+        default, threads=threads or default.threads, progress=progress or default.progress
+    )
+
+
+def _deliver(
+    work: Callable[[], Result], scenario: Scenario, out: str | Path | None, file_format: Format
+) -> Result:
+    """The folder is vetted before the work, so that a long fit is not lost to a bad path."""
+    if out is None:
+        return work()
+    folder = Folder(out, file_format, dict(scenario.data).values())
+    try:
+        result = work()
+    except CheckError as failure:
+        folder.write(failure.summary, {})
+        raise
+    folder.write(result.summary, result.tables)
+    return result

@@ -1,0 +1,174 @@
+"""Verdicts on a fit and a plan: `pass`, `review` (read this first) or `fail` (do not use)."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from outlay.estimators.arrays import DAYS_A_MONTH, Floats
+from outlay.estimators.diagnostics import convergence
+from outlay.estimators.purchases.posterior import Posterior
+from outlay.planning.comparison import Comparison
+from outlay.planning.evidence import CLEAR_STANDARD_ERRORS, LARGEST_STANDARD_ERROR, Evidence
+from outlay.reading.logs import Logs
+from outlay.scenarios.schema import Scenario
+
+Verdict = Literal["pass", "review", "fail"]
+
+GOOD_R_HAT, BAD_R_HAT, FEWEST_EFFECTIVE_DRAWS = 1.05, 1.2, 100
+PARAMETER_R_HAT = 1.1
+MATERIAL_DISAGREEMENT = 0.1
+JUST_BEFORE_STANDARD_ERRORS, JUST_BEFORE_HALF_LIFE = 3.5, 7
+LONGEST_HORIZON_RATIO = 2
+LEAST_MATCHED_SHARE = 0.8
+LARGEST_GAP = 0.001
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    verdict: Verdict
+    sentence: str
+    figures: dict[str, float] = field(default_factory=dict)
+
+
+def fit_checks(posterior: Posterior, totals: Floats, days: float) -> list[Check]:
+    """`totals` are draws of the money forecast over `days`, summed over customers."""
+    name, worst = max(posterior.convergence.items(), key=lambda item: item[1].r_hat)
+    ess = min(found.ess for found in posterior.convergence.values())
+    sentence = f"Among the model's parameters the worst R-hat is {worst.r_hat:.2f} ({name}), and the lowest ESS {ess:.0f}."
+    mixed = worst.r_hat <= PARAMETER_R_HAT
+    if not mixed:
+        sentence += " Do not quote single parameters; the convergence check covers the money."
+    checks = [
+        _convergence(totals.reshape(posterior.chains, -1)),
+        Check(
+            "parameters",
+            "pass" if mixed else "review",
+            sentence,
+            {"r_hat": worst.r_hat, "ess": ess},
+        ),
+    ]
+    if days > LONGEST_HORIZON_RATIO * posterior.history.end:
+        sentence = (
+            f"The horizon is {days / DAYS_A_MONTH:.0f} months but the log covers {posterior.history.end / DAYS_A_MONTH:.0f}, "
+            "so later years are extrapolated, and are less sure than their intervals say."
+        )
+        checks.append(Check("horizon", "review", sentence))
+    return checks
+
+
+def _convergence(totals: Floats) -> Check:
+    if not np.isfinite(totals).all():
+        return Check("convergence", "fail", "The forecast is not finite. Look for extreme amounts.")
+    found = convergence(totals)
+    disagreement = float(np.ptp(totals.mean(axis=1)) / (totals.mean() or 1))
+    sentence = (
+        f"The {len(totals)} chains' forecast totals lie within {disagreement:.1%} of each other "
+        f"(R-hat {found.r_hat:.2f}, ESS {found.ess:.0f})."
+    )
+    figures = {"r_hat": found.r_hat, "ess": found.ess, "disagreement": disagreement}
+    if found.r_hat <= GOOD_R_HAT and found.ess >= FEWEST_EFFECTIVE_DRAWS:
+        return Check("convergence", "pass", sentence, figures)
+    failed = found.r_hat > BAD_R_HAT and disagreement > MATERIAL_DISAGREEMENT
+    sentence += " Raise model.warmup and model.sweeps to bring them closer."
+    return Check("convergence", "fail" if failed else "review", sentence, figures)
+
+
+def input_checks(logs: Logs) -> list[Check]:
+    sentences = {}
+    if anonymous := logs.inputs["transactions"]["set_aside"].get("no customer"):
+        sentences["anonymous_sales"] = (
+            f"{anonymous['rows']:,} purchase rows worth {anonymous['amount']:,.0f} name no customer, and are left out."
+        )
+    if log := logs.contacts:
+        aside = {reason: tally["rows"] for reason, tally in log.account["set_aside"].items()}
+        matched = 1 - aside.get("not a buyer", 0) / (
+            log.account["rows"] - aside.get("after as_of", 0)
+        )
+        if matched < LEAST_MATCHED_SHARE:
+            sentences["contact_ids"] = (
+                f"Only {matched:.0%} of contact rows are to someone in the purchase log. The rest "
+                "are left out of the budget and the plan; check that both logs use the same ids."
+            )
+        if labels := log.account["unknown_labels"]:
+            sentences["contact_labels"] = (
+                f"{aside['label in no channel']:,} contact rows are left out because no channel "
+                f"includes their label: {', '.join(map(repr, labels))}."
+            )
+        if log.begins > logs.purchases.begins or log.ends < logs.purchases.ends:
+            sentences["contact_coverage"] = (
+                f"The contact log covers only {log.begins:%Y-%m-%d} to {log.ends:%Y-%m-%d}. The "
+                "response, today's contacts and the budget's basis all come from that time."
+            )
+    return [Check(name, "review", sentence) for name, sentence in sentences.items()]
+
+
+def channel_checks(channel: Evidence) -> list[Check]:
+    name, finding = channel.name, channel.finding
+    checks = [Check(f"channel.{name}", *_channel_verdict(channel))]
+    if channel.measured and finding and channel.most_contacts:
+        spike = finding.just_before_orders > JUST_BEFORE_STANDARD_ERRORS
+        if spike or finding.half_life <= JUST_BEFORE_HALF_LIFE:
+            sentence = (
+                f"The lift from {name} is packed into the days just before orders, as it is when "
+                "contacts are made because a deal is already under way. If so, the gain is "
+                "overstated: mark those contacts in an opportunity column."
+            )
+            checks.append(Check(f"just_before_orders.{name}", "review", sentence))
+    return checks
+
+
+def _channel_verdict(channel: Evidence) -> tuple[Verdict, str]:
+    name, finding = channel.name, channel.finding
+    seen = "too few of its contacts fall between customers' purchases"
+    if finding:
+        seen = (
+            f"the log puts its log lift at {finding.log_lift:+.3f}, give or take "
+            f"{finding.standard_error:.3f}, at {finding.typical_contacts} contacts a year"
+        )
+    test = "To measure it, withhold it from a random group of customers for some months."
+    if channel.kind == "assumed":
+        beside = f" For comparison, {seen}." if finding and finding.conclusive else f" {test}"
+        return "review", f"The response to {name} is assumed, not measured.{beside}"
+    if not channel.measured:
+        needed = f"a standard error of {LARGEST_STANDARD_ERROR}, or a lift of {CLEAR_STANDARD_ERRORS} of them"
+        why = f"{seen}; it takes {needed}" if finding else seen
+        return (
+            "review",
+            f"{name} could not be measured: {why}. It is held, and no gain is claimed. {test}",
+        )
+    if not channel.most_contacts:
+        return (
+            "pass",
+            f"{name} is measured, shows no clear rise in revenue, and so gets no money: {seen}.",
+        )
+    return "pass", f"{name} is measured: {seen}."
+
+
+def plan_checks(scenario: Scenario, comparison: Comparison) -> list[Check]:
+    plans, allowance = comparison.plans, comparison.allowance
+    choice = plans[comparison.rule].choice
+    gap = max(choice.optimality_gap or 0, choice.search_gap or 0)
+    checks = []
+    if choice.optimality_gap is not None:
+        sentence = f"No plan under this rule can gain over {gap:.4%} more, on these estimates."
+        checks.append(Check("optimality", "pass" if gap <= LARGEST_GAP else "review", sentence))
+    if comparison.rule != scenario.plan.rule:
+        sentence = f"Today's contacts fit the budget and beat the {scenario.plan.rule} rule, so the plan keeps them."
+        checks.append(Check("rule", "review", sentence))
+    elif (
+        comparison.rule == "current"
+        and plans["current"].table["annual_cost"].sum() > allowance.annual
+    ):
+        checks.append(
+            Check("rule", "review", "The current rule ignores the budget, and exceeds it.")
+        )
+    forgone = comparison.gain_without_budget - plans["joint"].gain.mean()
+    if not allowance.chosen and forgone > LARGEST_GAP * comparison.gain_without_budget > 0:
+        sentence = (
+            f"Nobody chose this budget, and it costs {forgone:,.0f} of expected gain against "
+            "having no limit. Set budget.annual or budget.share_of_recent."
+        )
+        checks.append(Check("default_budget", "review", sentence, {"forgone_gain": forgone}))
+    return checks

@@ -1,0 +1,118 @@
+"""The command line. Commands import what they need, so that `--help` is quick."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from outlay.errors import CheckError, InputError
+
+BAD_INPUT, FAILED_CHECK = 2, 3
+RESULTS = Path("outlay-results")
+
+app = typer.Typer(
+    help="Whom to contact, how often and through which channel, and what the budget will earn.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class FileFormat(StrEnum):
+    csv = "csv"
+    parquet = "parquet"
+
+
+ScenarioName = Annotated[str, typer.Argument(help="A TOML file, or a bundled name such as demo.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help=f"Where to write; by default, under {RESULTS}.")
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
+]
+Format = Annotated[FileFormat, typer.Option("--format", help="How tables are written.")]
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, CheckError) as error:
+        from outlay.terminal import printable
+
+        typer.echo(f"Error: {printable(str(error))}", err=True)
+        raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED_CHECK) from None
+
+
+@app.command()
+def run(
+    scenario: ScenarioName,
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Make a contact plan within the budget, and compare the rules."""
+    from outlay import api, loading, terminal
+
+    out = out or RESULTS / Path(scenario).stem
+    with _refusals(), terminal.progress_bars() as progress:
+        overrides = loading.parse_assignments(assignments or [])
+        result = api.run(
+            scenario, overrides=overrides, out=out, format=file_format.value, progress=progress
+        )
+    terminal.show(result.summary, out)
+
+
+@app.command()
+def forecast(
+    scenario: ScenarioName,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The last day; by default, the horizon's.")
+    ] = None,
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Forecast each customer's purchases and revenue, with contacts as they were."""
+    from outlay import api, loading, terminal
+
+    out = out or RESULTS / f"{Path(scenario).stem}-forecast"
+    with _refusals(), terminal.progress_bars() as progress:
+        overrides = loading.parse_assignments(assignments or [])
+        result = api.forecast(
+            scenario,
+            until,
+            overrides=overrides,
+            out=out,
+            format=file_format.value,
+            progress=progress,
+        )
+    terminal.show(result.summary, out)
+
+
+@app.command()
+def simulate(
+    firm: Annotated[
+        str, typer.Argument(help="field (unlike the model) or model (drawn from it).")
+    ] = "field",
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Write sample logs, their truth and a scenario. Try --set customers=500 --set seed=2."""
+    from outlay import api, loading
+    from outlay.scenarios.schema import Simulation
+
+    out = out or RESULTS / f"{firm}-firm"
+    with _refusals():
+        settings = {"firm": firm} | loading.parse_assignments(assignments or [])
+        checked = loading.validate(Simulation, settings, "simulation")
+        simulated = api.simulate(out=out, format=file_format.value, **checked.model_dump())
+    typer.echo(
+        f"Wrote {len(simulated.transactions):,} purchases to {out}. Next: outlay run {out / 'scenario.toml'}"
+    )

@@ -1,0 +1,206 @@
+"""A fitted firm, from which forecasts and plans follow without refitting."""
+
+import datetime
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from outlay.checks import channel_checks, fit_checks, input_checks, plan_checks
+from outlay.errors import InputError
+from outlay.estimators.arrays import DAYS_A_MONTH, Floats
+from outlay.estimators.execution import Execution
+from outlay.estimators.purchases.history import jitter
+from outlay.estimators.purchases.posterior import Posterior, Sampling, sample_posterior
+from outlay.estimators.purchases.projection import Paths, project
+from outlay.estimators.response.clock import steady_history
+from outlay.estimators.response.measure import ChannelResponse, measure_response
+from outlay.loading import Overrides, load_scenario
+from outlay.planning.budget import contacts_today
+from outlay.planning.comparison import compare_rules
+from outlay.planning.evidence import Finding, examine, weigh_evidence
+from outlay.reading.logs import Logs
+from outlay.reading.periods import DAY
+from outlay.results import ForecastResult, PlanResult
+from outlay.scenarios.schema import LONGEST_HORIZON_MONTHS, Scenario
+from outlay.summary import summarise, summarise_plans
+from outlay.uncertainty import bounds, interval
+
+Measure = Literal["amount", "quantity"]
+
+WHAT_A_PLAN_NEEDS = (
+    "A plan needs to know what contacts do. Give a contact log (data.contacts) and a unit_cost "
+    "for each channel; or give each channel an assumed_lift, assumed_at, current_contacts and "
+    "max_contacts, and set budget.annual."
+)
+
+
+def can_plan(scenario: Scenario, logs: Logs) -> bool:
+    return logs.contacts is not None or any(
+        channel.assumed_lift for channel in scenario.channels.values()
+    )
+
+
+def margin_measure(scenario: Scenario) -> Measure:
+    """What the scenario's margin is earned on."""
+    if scenario.economics.margin is None and scenario.economics.unit_margin is None:
+        raise InputError(
+            "economics.margin: a plan needs the share of revenue that is margin, such as 0.3. Add it."
+        )
+    return "amount" if scenario.economics.margin else "quantity"
+
+
+@dataclass(frozen=True)
+class Fit:
+    scenario: Scenario
+    logs: Logs
+    measure: Measure
+    posterior: Posterior
+    findings: dict[int, Finding]
+    measured: dict[int, tuple[ChannelResponse, Floats]]
+    execution: Execution
+
+    def forecast(self, until: datetime.date | str | None = None) -> ForecastResult:
+        """Purchases and revenue through `until` (default: the horizon), contacts as they were."""
+        if self.measure != "amount":
+            raise InputError(
+                "This fit is of quantity, for unit_margin. Use outlay.forecast for revenue."
+            )
+        log = self.logs.purchases
+        last_day, days = forecast_span(self.scenario, self.logs, until)
+
+        def totals(paths: Paths) -> Floats:
+            return np.array([paths.purchases, paths.expected[..., 0], paths.sampled[..., 0]])
+
+        parts = project(self.posterior, days, 1, log.periods.days, totals, self.execution)
+        purchases, expected, sampled = np.concatenate(parts, axis=1)
+        checks = [*fit_checks(self.posterior, expected.sum(axis=0), days), *input_checks(self.logs)]
+        summary = summarise(self.scenario, self.logs, checks)
+        revenue = expected.mean(axis=1)
+        low, high = bounds(sampled, revenue)
+        table = pd.DataFrame(
+            {
+                "purchases": purchases.mean(axis=1),
+                "revenue": revenue,
+                "revenue_low": low,
+                "revenue_high": high,
+                "p_active": self.posterior.customers.active.mean(axis=1, dtype=float),
+            }
+        )
+        draws = pd.DataFrame({"purchases": purchases.sum(axis=0), "revenue": sampled.sum(axis=0)})
+        summary["forecast"] = {
+            "until": f"{last_day:%Y-%m-%d}",
+            "purchases": interval(purchases.sum(axis=0)),
+            "revenue": interval(sampled.sum(axis=0), float(revenue.sum())),
+            "active_customers": float(table["p_active"].sum()),
+        }
+        return ForecastResult(self._for_everyone(table), draws, summary)
+
+    def plan(self, overrides: Overrides | None = None) -> PlanResult:
+        """`overrides` may change the budget, economics, rule, unit costs and contact limits."""
+        scenario = load_scenario(self.scenario, overrides)
+        for key in overrides or {}:
+            section, last = key.split(".")[0], key.split(".")[-1]
+            known_channel = section == "channels" and list(scenario.channels) == list(
+                self.scenario.channels
+            )
+            if section not in ("budget", "economics", "plan") and not (
+                known_channel and last in ("unit_cost", "max_contacts")
+            ):
+                raise InputError(f"{key}: changing this needs a new fit. Pass it to outlay.fit.")
+        if not can_plan(scenario, self.logs):
+            raise InputError(WHAT_A_PLAN_NEEDS)
+        if margin_measure(scenario) != self.measure:
+            raise InputError(
+                "Changing between margin and unit_margin needs a new fit. Pass it to outlay.fit."
+            )
+        today, draws = contacts_today(scenario, self.logs), len(self.posterior.population)
+        with threadpool_limits(1):
+            evidence = weigh_evidence(
+                scenario,
+                self.logs,
+                today.ordinary,
+                self.findings,
+                self.measured,
+                draws,
+                self.execution,
+            )
+            comparison = compare_rules(
+                scenario, self.logs, today, self.posterior, evidence, self.execution
+            )
+        if reason := comparison.unavailable.get(comparison.rule):
+            raise InputError(
+                f"plan.rule: {comparison.rule} is unavailable. {reason} Choose another rule."
+            )
+        days = scenario.economics.horizon_months * DAYS_A_MONTH
+        checks = [
+            *fit_checks(self.posterior, comparison.margin_today, days),
+            *input_checks(self.logs),
+            *(check for channel in evidence for check in channel_checks(channel)),
+            *plan_checks(scenario, comparison),
+        ]
+        summary = summarise(scenario, self.logs, checks) | summarise_plans(
+            scenario, comparison, evidence
+        )
+        plans = {name: self._for_everyone(plan.table) for name, plan in comparison.plans.items()}
+        gains = pd.DataFrame({name: plan.gain for name, plan in comparison.plans.items()})
+        return PlanResult(plans[comparison.rule], plans, gains, summary)
+
+    def _for_everyone(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Customers seen only in returns get zeros: there is nothing to forecast from."""
+        log = self.logs.purchases
+        rows = table.set_axis(log.buyers).reindex(log.everyone, fill_value=0)
+        return rows.astype(table.dtypes.to_dict()).reset_index()
+
+
+def forecast_span(
+    scenario: Scenario, logs: Logs, until: datetime.date | str | None
+) -> tuple[pd.Timestamp, float]:
+    """The forecast's last day, and its length in days."""
+    ends = logs.purchases.ends
+    if until is None:
+        last_day = ends + DAY + pd.DateOffset(months=scenario.economics.horizon_months) - DAY
+    else:
+        try:
+            last_day = pd.Timestamp(datetime.datetime.fromisoformat(str(until)).date())
+        except ValueError:
+            raise InputError(f'until: "{until}" is not a date. Write it as 2025-12-31.') from None
+    if not ends < last_day <= ends + DAY + pd.DateOffset(months=LONGEST_HORIZON_MONTHS):
+        raise InputError(
+            f"until: the data run through {ends:%Y-%m-%d}. Give a later date, at most "
+            f"{LONGEST_HORIZON_MONTHS} months on, or set an earlier data.as_of."
+        )
+    return last_day, logs.purchases.periods.days_between(ends, last_day)
+
+
+def fit_firm(scenario: Scenario, logs: Logs, measure: Measure, execution: Execution) -> Fit:
+    """The response first, and then the purchase model on the history with that response removed."""
+    purchases = logs.purchases.purchases(measure)
+    history = jitter(purchases, execution.stream("jitter"))
+    findings, measured = {}, {}
+    # Our own threads fill the cores, and one BLAS thread gives the same sums on any machine size.
+    with threadpool_limits(1):
+        if logs.contacts:
+            contacts = logs.contacts.for_response(logs.purchases.periods)
+            responses = measure_response(purchases, contacts, logs.traits, execution)
+            findings, channels = examine(logs, responses), list(scenario.channels.values())
+            responses = {
+                place: response
+                for place, response in responses.items()
+                if findings[place].conclusive and not channels[place].assumed_lift
+            }
+            if responses:
+                history, recent = steady_history(
+                    history, contacts, responses, purchases.period_days, execution
+                )
+                measured = {
+                    place: (response, recent[place]) for place, response in responses.items()
+                }
+        model = scenario.model
+        sampling = Sampling(
+            model.chains, model.warmup, model.sweeps, min(model.draws, model.sweeps)
+        )
+        posterior = sample_posterior(history, sampling, execution)
+    return Fit(scenario, logs, measure, posterior, findings, measured, execution)

@@ -1,0 +1,1 @@
+"""From estimates to value tables to plans."""

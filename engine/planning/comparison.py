@@ -1,0 +1,134 @@
+"""Every rule's plan, valued on the same draws."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.execution import Execution
+from outlay.estimators.purchases.posterior import Posterior
+from outlay.planning.budget import Allowance, Today, contact_limits, set_budget, unit_costs
+from outlay.planning.evidence import Evidence
+from outlay.planning.money import annuity
+from outlay.planning.rules import Choice, Chooser, Unavailable
+from outlay.planning.valuation import Valuation, value_customers
+from outlay.reading.logs import Logs
+from outlay.scenarios.schema import Scenario
+from outlay.uncertainty import bounds
+
+
+@dataclass(frozen=True)
+class RulePlan:
+    """Draws are of totals over all customers."""
+
+    choice: Choice
+    table: pd.DataFrame  # a row for each buyer
+    planned_cost: float  # a year, leaving out held contacts
+    clv: float
+    outcome: Floats
+    gain: Floats
+    first_year_gain: Floats
+
+
+@dataclass(frozen=True)
+class Comparison:
+    allowance: Allowance
+    plans: dict[str, RulePlan]
+    unavailable: dict[str, str]
+    rule: str  # the one to follow
+    gain_without_budget: float
+    margin_today: Floats  # draws of the total, which only the purchase model's chains move
+
+
+def compare_rules(
+    scenario: Scenario,
+    logs: Logs,
+    today: Today,
+    posterior: Posterior,
+    evidence: list[Evidence],
+    execution: Execution,
+) -> Comparison:
+    planned = np.array([channel.lift is not None for channel in evidence])
+    lifts = [channel.lift for channel in evidence if channel.lift]
+    costs, limits = unit_costs(scenario), contact_limits(scenario)
+    days = logs.purchases.periods.days
+    valuation = value_customers(
+        posterior, days, lifts, costs[planned], scenario.economics, execution
+    )
+    allowance = set_budget(scenario, logs, today, planned, valuation.expected.mean(axis=1))
+    most = np.array([channel.most_contacts for channel in evidence])
+    chooser = Chooser(valuation, most[planned], limits[planned], allowance.free)
+    current, held_today = today.ordinary[:, planned], today.deals + today.ordinary * ~planned
+    choices = {
+        "current": Choice(current),
+        "status_quo": chooser.select_customers(current),
+        "regression": chooser.regression(logs, planned, current),
+        "optimal": chooser.optimal(scenario.plan.search, execution),
+        "joint": chooser.joint(),
+    }
+    plans = {}
+    for name, choice in choices.items():
+        if isinstance(choice, Choice):
+            contacts = (held_today if name == "current" else allowance.held).copy()
+            contacts[:, planned] += choice.policies
+            plans[name] = _value(
+                scenario, valuation, choice, contacts, today.deals, held_today @ costs
+            )
+    unavailable = {
+        name: why.reason for name, why in choices.items() if isinstance(why, Unavailable)
+    }
+
+    rule: str = scenario.plan.rule
+    in_budget = plans["current"].table["annual_cost"].sum() <= allowance.annual * (1 + 1e-12)
+    if in_budget and (today.ordinary <= limits).all():
+        if plans["current"].gain.mean() > plans["joint"].gain.mean():
+            choice = replace(
+                plans["joint"].choice, policies=current, note="Today's contacts are best."
+            )
+            plans["joint"] = replace(plans["current"], choice=choice)
+        if rule in plans and plans["current"].gain.mean() > plans[rule].gain.mean():
+            rule = "current"
+    return Comparison(
+        allowance, plans, unavailable, rule, float(chooser.optimum.sum()), valuation.total_today
+    )
+
+
+def _value(
+    scenario: Scenario,
+    valuation: Valuation,
+    choice: Choice,
+    contacts: Integers,
+    deals: Integers,
+    held_cost_today: Floats,
+) -> RulePlan:
+    value = valuation.value(choice.policies)
+    # Held contacts are taken to earn just what they cost, so cutting them is no gain.
+    held = held_cost_today * annuity(scenario.economics)
+    clv = value.clv.mean(axis=1) - held
+    low, high = bounds(value.outcome - held[:, None], clv)
+    columns = {"selected": contacts.any(axis=1)}
+    columns |= {
+        f"contacts_{name}": contacts[:, place] for place, name in enumerate(scenario.channels)
+    }
+    table = pd.DataFrame(columns).assign(
+        annual_cost=contacts @ unit_costs(scenario),
+        clv=clv,
+        clv_low=low,
+        clv_high=high,
+        gain=value.gain.mean(axis=1),
+        **{
+            f"deal_contacts_{name}": deals[:, place]
+            for place, name in enumerate(scenario.channels)
+            if deals[:, place].any()
+        },
+    )
+    return RulePlan(
+        choice,
+        table,
+        planned_cost=float(choice.policies.sum(axis=0) @ valuation.unit_costs),
+        clv=float(clv.sum()),
+        outcome=value.outcome.sum(axis=0) - held.sum(),
+        gain=value.gain.sum(axis=0),
+        first_year_gain=value.first_year_gain.sum(axis=0),
+    )

@@ -1,0 +1,136 @@
+"""What is known about each channel, and so whether and how far a plan may use it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from outlay.errors import InputError
+from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.execution import Execution
+from outlay.estimators.response.lift import Lift, assumed_lift, measured_lift
+from outlay.estimators.response.measure import ChannelResponse
+from outlay.reading.contacts import ContactLog
+from outlay.reading.logs import Logs
+from outlay.scenarios.schema import MOST_CONTACTS, Scenario
+
+LARGEST_STANDARD_ERROR = 0.05
+CLEAR_STANDARD_ERRORS = 3
+# A channel less likely than this to raise revenue gets no money.
+CONVINCING_CHANCE = 0.8
+# A level of contact can be judged when this share of contacted customer-years, and this many,
+# reach it.
+SUPPORT_SHARE, SUPPORT_COUNT = 0.01, 20
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the log says about a channel's log lift in revenue, without the prior."""
+
+    typical_contacts: int
+    most_contacts: int
+    log_lift: float
+    standard_error: float
+    half_life: float
+    just_before_orders: float
+
+    @property
+    def conclusive(self) -> bool:
+        clear = abs(self.log_lift) >= CLEAR_STANDARD_ERRORS * self.standard_error
+        return clear or self.standard_error <= LARGEST_STANDARD_ERROR
+
+
+@dataclass(frozen=True)
+class Evidence:
+    name: str
+    kind: Literal["observational", "assumed"]
+    finding: Finding | None
+    lift: Lift | None  # None where the channel is unmeasured, and is held
+    typical_contacts: int
+    supported_contacts: int
+
+    @property
+    def measured(self) -> bool:
+        return self.kind == "observational" and self.lift is not None
+
+    @property
+    def typical_rise(self) -> Floats:
+        """Draws of the relative rise in revenue at the typical level, for a typical customer."""
+        assert self.lift is not None
+        return np.expm1(self.lift.mean[:, min(self.typical_contacts, self.lift.most)].astype(float))
+
+    @property
+    def most_contacts(self) -> int:
+        """The most that a plan may choose."""
+        # Draws in which the channel does nothing are zero up to rounding.
+        if self.measured and np.mean(self.typical_rise > 1e-6) < CONVINCING_CHANCE:
+            return 0
+        return self.supported_contacts
+
+
+def examine(logs: Logs, responses: dict[int, ChannelResponse]) -> dict[int, Finding]:
+    findings = {}
+    for place, response in responses.items():
+        assert logs.contacts is not None
+        typical, most = _levels(logs.contacts, place)
+        curve = response.best.curve
+        log_lift, error = curve.revenue_lift(typical, logs.purchases.periods.days)
+        findings[place] = Finding(
+            typical, most, log_lift, error, curve.memory.half_life, response.just_before_orders
+        )
+    return findings
+
+
+def _levels(log: ContactLog, channel: int) -> tuple[int, int]:
+    """The median, and the highest well-supported, number of contacts in a contacted customer-year."""
+    years = range(max(int(log.years + 0.25), 1))
+    counts = np.concatenate([log.yearly("ordinary", skip=year)[:, channel] for year in years])
+    counts = np.sort(np.round(counts[counts > 0]).clip(1, MOST_CONTACTS))[::-1]
+    if not len(counts):
+        return 1, 1
+    middle = len(counts) // 2
+    reach = min(max(int(SUPPORT_SHARE * len(counts)), SUPPORT_COUNT) - 1, middle)
+    return int(counts[middle]), int(counts[reach])
+
+
+def weigh_evidence(
+    scenario: Scenario,
+    logs: Logs,
+    today: Integers,
+    findings: dict[int, Finding],
+    measured: dict[int, tuple[ChannelResponse, Floats]],
+    draws: int,
+    execution: Execution,
+) -> list[Evidence]:
+    """`measured` has each conclusive channel's response and its customers' recent lift."""
+    evidence = []
+    for place, (name, channel) in enumerate(scenario.channels.items()):
+        finding, random = findings.get(place), execution.stream(f"lift {name}")
+        if channel.assumed_lift and channel.assumed_at:
+            most = channel.max_contacts
+            if most is None:
+                if finding is None:
+                    raise InputError(
+                        f"channels.{name}.max_contacts: no log shows how many contacts a year are "
+                        "reasonable in this channel. Add this key."
+                    )
+                most = finding.most_contacts
+            typical = max(round(channel.assumed_at), 1)
+            tabulated = min(max(most, typical, int(today[:, place].max())), MOST_CONTACTS)
+            lift = assumed_lift(
+                *channel.assumed_lift, channel.assumed_at, today[:, place], tabulated, draws, random
+            )
+            evidence.append(Evidence(name, "assumed", finding, lift, typical, most))
+        elif finding and place in measured:
+            assert logs.contacts is not None
+            usual = logs.contacts.yearly("ordinary", max(int(logs.contacts.years), 1))[:, place]
+            days, most = logs.purchases.periods.days, finding.most_contacts
+            lift = measured_lift(
+                *measured[place], np.round(usual).astype(int), days, most, draws, random
+            )
+            evidence.append(
+                Evidence(name, "observational", finding, lift, finding.typical_contacts, most)
+            )
+        else:
+            evidence.append(Evidence(name, "observational", finding, None, 0, 0))
+    return evidence

@@ -1,0 +1,34 @@
+"""Discounting by the selection paper's Eq. 1, and costs as whole numbers."""
+
+import math
+from decimal import Decimal
+
+import numpy as np
+
+from outlay.estimators.arrays import Floats, Integers
+from outlay.scenarios.schema import Economics
+
+MOST_DECIMALS = 6
+
+
+def month_weights(economics: Economics) -> Floats:
+    """Each month's margin is discounted from its middle."""
+    return (1 + economics.monthly_discount_rate) ** -(np.arange(economics.horizon_months) + 0.5)
+
+
+def annuity(economics: Economics, months: int | None = None) -> float:
+    """The present value of spending 1 a year, paid as each year begins; a part year pays its part."""
+    months = min(months or economics.horizon_months, economics.horizon_months)
+    starts = np.arange(0, months, 12)
+    shares = np.minimum(months - starts, 12) / 12
+    return float(shares @ (1 + economics.monthly_discount_rate) ** -starts.astype(float))
+
+
+def whole_units(unit_costs: Floats, budget: float) -> tuple[Integers, int, int]:
+    """Costs rounded up and the budget down, in the costs' last decimal; and the units in 1."""
+    costs = [Decimal(str(cost)).normalize() for cost in unit_costs]
+    decimals = max((-int(cost.as_tuple().exponent) for cost in costs), default=0)
+    units = 10 ** min(max(decimals, 0), MOST_DECIMALS)
+    whole = np.array([math.ceil(cost * units) for cost in costs], dtype=np.int64)
+    # Rounding first keeps a budget of 6.999999999999999, left by arithmetic, at 7.
+    return whole, math.floor(round(budget * units, 6)), units

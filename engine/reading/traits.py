@@ -1,0 +1,59 @@
+"""Customers' traits, as standardised columns that may explain how strongly they respond."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from outlay.estimators.arrays import Floats
+from outlay.reading import cells
+from outlay.reading.ledger import Ledger
+from outlay.reading.tables import Table
+
+MOST_LEVELS = 12
+MOST_COLUMNS = 24
+FEWEST_CUSTOMERS = 30
+
+
+@dataclass(frozen=True)
+class Traits:
+    values: Floats  # buyers by columns; 0, the average, where unknown
+    account: dict[str, Any]
+
+
+def read_traits(table: Table, buyers: pd.Index) -> Traits:
+    ledger = Ledger(table)
+    ledger.drop("not a buyer", ~ledger.rows["customer_id"].isin(buyers))
+    ledger.drop("repeated row", ledger.remaining().frame.astype(str).duplicated())
+    repeated = ledger.rows["customer_id"].duplicated()
+    if repeated.any():
+        table.refuse("customer_id", repeated, "has an earlier row that differs. Keep one of them.")
+    frame = ledger.remaining().frame.set_axis(pd.Index(ledger.rows["customer_id"])).reindex(buyers)
+    columns: list[Floats] = []
+    used = []
+    for name, values in sorted(frame.items(), key=lambda item: str(item[0])):
+        coded = [] if name == table.headers["customer_id"] else _encode(cells.as_text(values))
+        if coded and len(columns) + len(coded) <= MOST_COLUMNS:
+            columns += coded
+            used.append(name)
+    account = ledger.account(used=Ledger.tally(ledger.rows), traits=used)
+    return Traits(np.array(columns).reshape(-1, len(buyers)).T, account)
+
+
+def _encode(written: cells.Column) -> list[Floats]:
+    """Normal scores for a number, and a flag for each common level of a short list."""
+    known = written[written != ""]
+    if known.nunique() < 2 or len(known) < FEWEST_CUSTOMERS:
+        return []
+    numbers = pd.to_numeric(known, errors="coerce")
+    if numbers.notna().mean() > 0.9:
+        scores = [pd.Series(ndtri((numbers.rank() - 0.5) / numbers.count()), index=known.index)]
+    elif known.nunique() <= MOST_LEVELS:
+        sizes = known.value_counts().sort_index()
+        flags = [known == level for level in sizes.index[sizes >= FEWEST_CUSTOMERS]]
+        scores = [2 * (flag - flag.mean()) for flag in flags]
+    else:
+        return []
+    return [score.reindex(written.index).fillna(0).to_numpy(dtype=float) for score in scores]

@@ -1,0 +1,179 @@
+"""A firm that breaks the model's assumptions, to test plans against.
+
+Purchases are Poisson and amounts lognormal. Customers leave in calendar time. Channels' lifts add
+up, rise along a Hill curve and wear out. Contacts favour big customers and those who bought
+lately, come in campaigns, and follow up on purchases.
+"""
+
+import numpy as np
+import pandas as pd
+
+from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers
+from outlay.scenarios.schema import Simulation
+from outlay.simulators.firm import (
+    CHANNELS,
+    LEVELS,
+    Firm,
+    customer_ids,
+    log_days,
+    log_rows,
+    steady_stock,
+)
+
+LEAD_IN_DAYS = 270  # simulated before the log begins, so that it opens on a going concern
+INDUSTRIES = {"manufacturing": 1.0, "services": 0.75, "technology": 1.25}  # strength of visits
+# By channel. Stocks are in contacts a year.
+CEILING, HALF_WAY, WORN_OUT = np.array([[0.45, 0.2], [7.0, 12.0], [45.0, 110.0]])[:, :, None]
+USUAL_CONTACTS, SIZE_BIAS, FOLLOW_UPS = np.array([[3.0, 10.0], [0.5, 0.3], [0.12, 0.5]])[:, :, None]
+MEMORY_DAYS = {"fade": (100, 60), "window": (60, 45), "quick": (12, 8), "slow": (60, 45)}
+DRIFT_PERSISTENCE = 0.997  # a day
+
+
+def _memory(kind: str) -> Floats:
+    """Channels by days since the contact."""
+    age = np.arange(1, LEAD_IN_DAYS + 1) / np.array(MEMORY_DAYS[kind])[:, None]
+    weights = {"fade": (1 - age).clip(0), "window": 1.0 * (age <= 1)}.get(kind, 0.5**age)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True) * 365)
+
+
+def _lift(stock: Floats) -> Floats:
+    """Channels by anything."""
+    wear = (stock / WORN_OUT) ** 2
+    return np.asarray(CEILING * (stock / (stock + HALF_WAY) - 0.8 * wear / (1 + wear)))
+
+
+def simulate(settings: Simulation) -> Firm:
+    random = np.random.default_rng([settings.seed, 1])
+    count, days = settings.customers, log_days(settings)
+    rate = settings.purchases_a_year * random.lognormal(0, 0.8, count)
+    order = settings.order_value * random.lognormal(0, 0.7, count)
+    size = rate * order / (settings.purchases_a_year * settings.order_value)
+    industry = random.integers(len(INDUSTRIES), size=count)
+    strength = random.lognormal(-(0.3**2) / 2, 0.3, (len(CHANNELS), count))
+    strength[0] *= np.array(list(INDUSTRIES.values()))[industry]
+    founding = random.random(count) < 0.6
+    joins = np.where(founding, -LEAD_IN_DAYS, random.integers(max(days - 30, 1), size=count))
+    hazard = -np.log1p(-settings.yearly_churn) / DAYS_A_YEAR
+    leaves = joins.clip(0) + 1 + random.standard_exponential(count) / max(hazard, 1e-12)
+    aimed = USUAL_CONTACTS * (size * random.lognormal(0, 0.5, count)) ** SIZE_BIAS
+
+    orders, contacts, pace = _live(settings, rate, order, strength, aimed, joins, leaves, random)
+    ids = customer_ids(count)
+    employees = np.ceil(50 * size**0.7 * random.lognormal(0, 0.6, count)).astype(int)
+    customers = pd.DataFrame(
+        {"customer_id": ids, "size": employees, "industry": np.array(list(INDUSTRIES))[industry]}
+    )
+    truth = pd.DataFrame(
+        {
+            "customer_id": ids,
+            "active": leaves > days,
+            "purchases_a_year": rate,
+            "order_value": order,
+            "drift": pace,
+        }
+        | {f"strength_{name}": values for name, values in zip(CHANNELS, strength, strict=True)}
+    )
+    memory, earns = _memory(settings.memory), settings.response in ("timing", "amounts")
+    curves = [
+        _lift(np.array([steady_stock(weights, level) for weights in memory])).mean(axis=1)
+        for level in LEVELS
+    ]
+    lifts = dict(zip(CHANNELS, (earns * np.transpose(curves)).tolist(), strict=True))
+    logged = (
+        _add_idle_contacts(settings, orders, contacts, random) if settings.contact_log else None
+    )
+    return Firm(
+        settings,
+        log_rows(settings, *orders[:2], amount=orders[2].round(2)),
+        logged,
+        customers,
+        truth,
+        {"lift": lifts},
+    )
+
+
+def _live(
+    settings: Simulation,
+    rate: Floats,
+    order: Floats,
+    strength: Floats,
+    aimed: Floats,
+    joins: Integers,
+    leaves: Floats,
+    random: np.random.Generator,
+) -> tuple[tuple[Integers, Integers, Floats], Integers, Floats]:
+    """Day by day: orders (customer, day, amount), contacts (channel, customer, day), and drift."""
+    count, memory = len(rate), _memory(settings.memory)
+    ahead = np.zeros((len(CHANNELS), count, LEAD_IN_DAYS))  # a ring of the coming days' stocks
+    lately, to_follow = rate.copy(), np.zeros(count)
+    pace = settings.drift * random.standard_normal(count)
+    quarter_day, campaign = random.integers(91, size=count), np.ones_like(aimed)
+    orders, contacts = [], []
+    for day in range(-LEAD_IN_DAYS, log_days(settings)):
+        lift = (1 + (strength * _lift(ahead[:, :, day % LEAD_IN_DAYS])).sum(axis=0)).clip(0.1)
+        ahead[:, :, day % LEAD_IN_DAYS] = 0
+        if settings.drift:
+            shock = (
+                settings.drift * np.sqrt(1 - DRIFT_PERSISTENCE**2) * random.standard_normal(count)
+            )
+            pace = DRIFT_PERSISTENCE * pace + shock
+        speed = lift if settings.response in ("timing", "split") else 1
+        chance = rate * speed * np.exp(pace) / DAYS_A_YEAR * (joins < day) * (day < leaves)
+        buyers = np.repeat(np.arange(count), random.poisson(chance) + (joins == day))
+        amount = order[buyers] * random.lognormal(-(0.6**2) / 2, 0.6, len(buyers))
+        amount *= lift[buyers] ** {"amounts": 1, "split": -1}.get(settings.response, 0)
+        orders.append((buyers, np.full(len(buyers), day), amount))
+
+        replanned = quarter_day == day % 91
+        campaign[:, replanned] = random.gamma(2, 1 / 2, (len(CHANNELS), replanned.sum()))
+        attention = np.sqrt((lately + 0.5) / (rate + 0.5)) * (joins < day)
+        due = aimed * campaign * attention / DAYS_A_YEAR + FOLLOW_UPS * to_follow / 6
+        channel, customer = np.nonzero(random.random(due.shape) < due)
+        ahead[channel, customer] += np.roll(memory, day + 1, axis=1)[channel]
+        contacts.append([channel, customer, np.full(len(customer), day)])
+        bought = np.bincount(buyers, minlength=count)
+        to_follow = to_follow * 5 / 6 + bought
+        lately = np.where(joins < day, lately * (1 - 1 / DAYS_A_YEAR) + bought, rate)
+    who, when, amounts = (np.concatenate(column) for column in zip(*orders, strict=True))
+    return (who, when, amounts), np.hstack(contacts), pace
+
+
+def _add_idle_contacts(
+    settings: Simulation,
+    orders: tuple[Integers, Integers, Floats],
+    contacts: Integers,
+    random: np.random.Generator,
+) -> pd.DataFrame:
+    """The contact log, with contacts that do nothing: some of them just before orders."""
+
+    def rows(
+        customer: Integers,
+        day: Integers,
+        channel: object,
+        direction: str = "outbound",
+        opportunity: object = "",
+    ) -> pd.DataFrame:
+        return log_rows(
+            settings, customer, day, channel=channel, direction=direction, opportunity=opportunity
+        )
+
+    def before_orders(share: float) -> tuple[Integers, Integers]:
+        chosen = random.random(len(orders[0])) < share
+        return orders[0][chosen], orders[1][chosen] - random.integers(1, 11, chosen.sum())
+
+    deal_customer, deal_day = before_orders(settings.deal_share)
+    deals = np.array([f"D{number}" for number in range(len(deal_day))], dtype=str)
+    rare = settings.rare_contacts
+    guests, event_day = (
+        random.choice(orders[0], rare),
+        log_days(settings) - random.integers(1, 360, rare),
+    )
+    parts = [
+        rows(contacts[1], contacts[2], np.array(CHANNELS)[contacts[0]]),
+        rows(*before_orders(settings.inbound_share), "standard", direction="inbound"),
+        rows(deal_customer, deal_day, "rich", opportunity=deals),
+        rows(guests, event_day, "event"),
+    ]
+    return pd.concat(part for part in parts if len(part)).sort_values(
+        "date", kind="stable", ignore_index=True
+    )

@@ -1,0 +1,67 @@
+"""What a simulator returns, and the parts that both simulators share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers
+from outlay.scenarios.schema import Simulation
+
+LAST_DAY = pd.Timestamp("2024-12-31")
+UNIT_COSTS = {"rich": 60.0, "standard": 6.0, "event": 200.0}
+CHANNELS = ("rich", "standard")
+LEVELS = np.arange(121)  # contacts a year at which true curves are given
+
+
+@dataclass(frozen=True)
+class Firm:
+    settings: Simulation
+    transactions: pd.DataFrame
+    contacts: pd.DataFrame | None
+    customers: pd.DataFrame
+    truth: pd.DataFrame  # a row for each customer
+    facts: dict[str, Any]  # what holds for the whole firm
+
+    def scenario(self) -> dict[str, Any]:
+        """A scenario for `outlay.run` on these tables."""
+        data = {"transactions": self.transactions, "customers": self.customers}
+        if self.contacts is None:
+            return {"data": data, "economics": {"margin": 0.3}}
+        logged = set(self.contacts["channel"].unique())
+        channels = {
+            name: {"unit_cost": cost} for name, cost in UNIT_COSTS.items() if name in logged
+        }
+        return {
+            "data": data | {"contacts": self.contacts},
+            "economics": {"margin": 0.3},
+            "channels": channels,
+        }
+
+
+def log_days(settings: Simulation) -> int:
+    return round(settings.years * DAYS_A_YEAR)
+
+
+def customer_ids(customers: int) -> pd.Index:
+    return pd.Index([f"C{number:0{len(str(customers))}}" for number in range(1, customers + 1)])
+
+
+def log_rows(
+    settings: Simulation, customer: Integers, day: Integers, **columns: Any
+) -> pd.DataFrame:
+    """Events within the log, in date order. Day 0 is the log's first."""
+    days = log_days(settings)
+    date = LAST_DAY + pd.to_timedelta(day - days + 1, unit="D")
+    frame = pd.DataFrame(
+        {"customer_id": customer_ids(settings.customers)[customer], "date": date, **columns}
+    )
+    return frame[(day >= 0) & (day < days)].sort_values("date", kind="stable", ignore_index=True)
+
+
+def steady_stock(weights: Floats, contacts: int) -> Floats:
+    """The stock on each day of a year of evenly spaced contacts; `weights` start a day later."""
+    made = np.bincount(np.arange(contacts) * 365 // max(contacts, 1), minlength=365)
+    lags = (np.arange(365)[:, None] - np.arange(1, len(weights) + 1)) % 365
+    return np.asarray(made[lags] @ weights)

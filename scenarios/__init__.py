@@ -1,0 +1,1 @@
+"""What a scenario may say, and the bundled ones."""

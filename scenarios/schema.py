@@ -1,0 +1,232 @@
+"""The scenario: data, economics, channels, budget and settings. `docs/scenario.md` has each key."""
+
+import codecs
+import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pandas as pd
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
+    PositiveFloat,
+    ValidationInfo,
+    model_validator,
+)
+
+MOST_CONTACTS = 365
+MOST_CHANNELS = 12
+LONGEST_HORIZON_MONTHS = 120
+
+Rule = Literal["current", "status_quo", "regression", "optimal", "joint"]
+
+
+def _source(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
+    if isinstance(value, pd.DataFrame):
+        return value
+    if isinstance(value, str | Path):
+        return Path((info.context or {}).get("folder", "")) / value
+    raise ValueError("give a file's path or a DataFrame")
+
+
+def _describe_source(source: Path | pd.DataFrame) -> str:
+    return str(source) if isinstance(source, Path) else "<DataFrame>"
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError("name an encoding such as utf-8 or cp1252") from None
+
+
+Source = Annotated[Path | pd.DataFrame, PlainValidator(_source), PlainSerializer(_describe_source)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Contacts = Annotated[int, Field(ge=0, le=MOST_CONTACTS)]
+Money = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        arbitrary_types_allowed=True,
+        coerce_numbers_to_str=True,
+    )
+
+    def _at_most_one(self, first: str, second: str) -> Self:
+        if getattr(self, first) is not None and getattr(self, second) is not None:
+            raise ValueError(f"give {first} or {second}, not both")
+        return self
+
+
+class Simulation(Section):
+    """A simulated firm. Keys after `contact_log` shape the `field` firm only."""
+
+    firm: Literal["field", "model"] = "field"
+    customers: int = Field(2000, ge=10, le=1_000_000)
+    years: float = Field(4, ge=0.25, le=10)
+    seed: NonNegativeInt = 1
+    purchases_a_year: float = Field(4, gt=0, le=100)
+    order_value: PositiveFloat = 2400
+    response: Literal["timing", "amounts", "split", "none"] = "timing"
+    contact_log: bool = True
+    memory: Literal["fade", "window", "quick", "slow"] = "fade"
+    yearly_churn: float = Field(0.12, ge=0, lt=1)
+    drift: float = Field(0, ge=0, le=1)
+    inbound_share: Share = 0
+    deal_share: Share = 0
+    rare_contacts: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _field_keys(self) -> Self:
+        keys = list(type(self).model_fields)
+        for key in keys[keys.index("contact_log") + 1 :]:
+            if self.firm == "model" and getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f'{key} applies only to firm = "field"')
+        return self
+
+
+class TransactionColumns(Section):
+    customer_id: str | None = None
+    date: str | None = None
+    amount: str | None = None
+    quantity: str | None = None
+    unit_price: str | None = None
+
+
+class ContactColumns(Section):
+    customer_id: str | None = None
+    date: str | None = None
+    channel: str | None = None
+    count: str | None = None
+    direction: str | None = None
+    opportunity: str | None = None
+
+
+class CustomerColumns(Section):
+    customer_id: str | None = None
+
+
+class Columns(Section):
+    transactions: TransactionColumns = TransactionColumns()
+    contacts: ContactColumns = ContactColumns()
+    customers: CustomerColumns = CustomerColumns()
+
+
+class Data(Section):
+    transactions: Source | None = None
+    contacts: Source | None = None
+    customers: Source | None = None
+    simulation: Simulation | None = None
+    as_of: datetime.date | None = None
+    returns: Literal["net", "ignore"] = "net"
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    columns: Columns = Columns()
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if self.transactions is None and self.simulation is None:
+            raise ValueError('name the purchase log, as in transactions = "orders.csv"')
+        for table in ("transactions", "contacts", "customers"):
+            self._at_most_one(table, "simulation")
+        return self
+
+
+class Economics(Section):
+    margin: float | None = Field(None, gt=0, le=1)
+    unit_margin: PositiveFloat | None = None
+    monthly_discount_rate: float = Field(0.0125, ge=0, le=0.1)
+    horizon_months: int = Field(36, ge=1, le=LONGEST_HORIZON_MONTHS)
+
+    @model_validator(mode="after")
+    def _one_margin(self) -> Self:
+        return self._at_most_one("margin", "unit_margin")
+
+
+class Channel(Section):
+    unit_cost: Money
+    includes: list[str] | None = Field(None, min_length=1)
+    assumed_lift: tuple[float, float] | None = None
+    assumed_at: PositiveFloat | None = None
+    current_contacts: Annotated[NonNegativeFloat, Field(le=MOST_CONTACTS)] | None = None
+    max_contacts: Contacts | None = None
+
+    @model_validator(mode="after")
+    def _whole_assumption(self) -> Self:
+        if (self.assumed_lift is None) != (self.assumed_at is None):
+            raise ValueError("give assumed_lift and assumed_at together")
+        if self.assumed_lift and not -0.5 < self.assumed_lift[0] <= self.assumed_lift[1] <= 2:
+            raise ValueError(
+                "assumed_lift is [low, high], as shares above -0.5 and up to 2: 5% is 0.05"
+            )
+        return self
+
+
+class Budget(Section):
+    annual: Money | None = None
+    share_of_recent: float | None = Field(None, ge=0, le=10)
+
+    @model_validator(mode="after")
+    def _one_basis(self) -> Self:
+        return self._at_most_one("annual", "share_of_recent")
+
+
+class Model(Section):
+    purchases: Literal["extended"] = "extended"
+    chains: int = Field(4, ge=2, le=16)
+    warmup: int = Field(200, ge=50, le=100_000)
+    sweeps: int = Field(500, ge=20, le=100_000)
+    draws: int = Field(100, ge=20, le=1000)
+
+
+class Search(Section):
+    population: int = Field(200, ge=4, le=5000)
+    crossover: Share = 0.8
+    mutation: Share = 0.25
+
+
+class Plan(Section):
+    rule: Rule = "joint"
+    search: Search = Search()
+
+
+class Scenario(Section):
+    seed: NonNegativeInt = 1
+    data: Data
+    economics: Economics = Economics()
+    channels: dict[Annotated[str, Field(min_length=1)], Channel] = Field(
+        {}, max_length=MOST_CHANNELS
+    )
+    budget: Budget = Budget()
+    model: Model = Model()
+    plan: Plan = Plan()
+
+    def channel_of_label(self) -> dict[str, str]:
+        """Labels match whatever their case."""
+        channels: dict[str, str] = {}
+        for name, channel in self.channels.items():
+            for label in channel.includes or [name]:
+                other = channels.setdefault(label.strip().casefold(), name)
+                if other != name:
+                    raise ValueError(
+                        f'channels {other} and {name} both include "{label}"; keep one'
+                    )
+        return channels
+
+    @model_validator(mode="after")
+    def _distinct_labels(self) -> Self:
+        self.channel_of_label()
+        return self
+
+    def resolved(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
