@@ -22,6 +22,7 @@ JUST_BEFORE_STANDARD_ERRORS, JUST_BEFORE_HALF_LIFE = 3.5, 7
 LONGEST_HORIZON_RATIO = 2
 LEAST_MATCHED_SHARE = 0.8
 LARGEST_GAP = 0.001
+NOTABLE_RISE = 0.02
 
 
 @dataclass(frozen=True)
@@ -138,11 +139,14 @@ def _channel_verdict(channel: Evidence) -> tuple[Verdict, str]:
             "review",
             f"{name} could not be measured: {why}. It is held, and no gain is claimed. {test}",
         )
-    if not channel.most_contacts:
-        return (
-            "pass",
-            f"{name} is measured, shows no clear rise in revenue, and so gets no money: {seen}.",
+    if channel.no_clear_rise:
+        sentence = (
+            f"{name} is measured, shows no clear rise in revenue, and so gets no money: {seen}."
         )
+        possible = float(np.quantile(channel.typical_rise, 0.95))
+        if possible < NOTABLE_RISE:
+            return "pass", sentence
+        return "review", f"{sentence} A rise of {possible:.0%} is still possible. {test}"
     return "pass", f"{name} is measured: {seen}."
 
 

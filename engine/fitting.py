@@ -15,6 +15,7 @@ from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.history import jitter
 from outlay.estimators.purchases.posterior import Posterior, Sampling, sample_posterior
 from outlay.estimators.purchases.projection import Paths, project
+from outlay.estimators.purchases.traits import with_traits
 from outlay.estimators.response.clock import steady_history
 from outlay.estimators.response.measure import ChannelResponse, measure_response
 from outlay.loading import Overrides, load_scenario
@@ -202,5 +203,5 @@ def fit_firm(scenario: Scenario, logs: Logs, measure: Measure, execution: Execut
         sampling = Sampling(
             model.chains, model.warmup, model.sweeps, min(model.draws, model.sweeps)
         )
-        posterior = sample_posterior(history, sampling, execution)
+        posterior = sample_posterior(with_traits(history, logs.traits), sampling, execution)
     return Fit(scenario, logs, measure, posterior, findings, measured, execution)

@@ -60,12 +60,14 @@ class Evidence:
         return np.expm1(self.lift.mean[:, min(self.typical_contacts, self.lift.most)].astype(float))
 
     @property
+    def no_clear_rise(self) -> bool:
+        # Draws in which the channel does nothing are zero up to rounding.
+        return self.measured and bool(np.mean(self.typical_rise > 1e-6) < CONVINCING_CHANCE)
+
+    @property
     def most_contacts(self) -> int:
         """The most that a plan may choose."""
-        # Draws in which the channel does nothing are zero up to rounding.
-        if self.measured and np.mean(self.typical_rise > 1e-6) < CONVINCING_CHANCE:
-            return 0
-        return self.supported_contacts
+        return 0 if self.no_clear_rise else self.supported_contacts
 
 
 def examine(logs: Logs, responses: dict[int, ChannelResponse]) -> dict[int, Finding]:

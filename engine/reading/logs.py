@@ -23,7 +23,7 @@ class Logs:
 
 
 def read_logs(scenario: Scenario) -> Logs:
-    """Contacts and traits are read only where there are channels for them to inform."""
+    """Contacts are read only where there are channels for them to inform."""
     data = scenario.data
     origin = simulate_firm(data.simulation) if data.simulation else data
     assert origin.transactions is not None  # the schema insists on one or the other
@@ -34,7 +34,7 @@ def read_logs(scenario: Scenario) -> Logs:
     if scenario.channels and origin.contacts is not None:
         contacts = read_contacts(read_table("contacts", origin.contacts, data), scenario, purchases)
         inputs["contacts"] = contacts.account
-        if origin.customers is not None:
-            found = read_traits(read_table("customers", origin.customers, data), purchases.buyers)
-            traits, inputs["customers"] = found.values, found.account
+    if origin.customers is not None:
+        found = read_traits(read_table("customers", origin.customers, data), purchases.buyers)
+        traits, inputs["customers"] = found.values, found.account
     return Logs(purchases, contacts, traits, inputs)

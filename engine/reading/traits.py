@@ -1,4 +1,4 @@
-"""Customers' traits, as standardised columns that may explain how strongly they respond."""
+"""Customers' traits, as standardised columns that may explain their pace, size and response."""
 
 from dataclasses import dataclass
 from typing import Any

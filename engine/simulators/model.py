@@ -68,6 +68,7 @@ def draw_history(
     effects: Effects,
     first_day: Floats,
     speed: Floats,
+    usual_spell: float,
     most: int,
     random: np.random.Generator,
 ) -> tuple[History, Floats]:
@@ -93,7 +94,7 @@ def draw_history(
     purchases = []
     while len(who) and len(purchases) < most:
         amount = draw(extended.AMOUNTS, label, np.ones((len(who), 1)), effects.amount_frailty[who])
-        terms = terms_of_spells(np.full(len(who), len(purchases)), first_day[who], day)
+        terms = terms_of_spells(np.full(len(who), len(purchases)), first_day[who], day, usual_spell)
         active[who] = random.random(len(who)) >= expit(terms @ parameters[extended.LAPSE])
         label = 1.0 * (random.random(len(who)) < heavy_share[who])
         spell = draw(extended.TIMING, label, timing_design(terms), effects.timing_frailty[who])
@@ -114,7 +115,9 @@ def draw_history(
     order, start = np.argsort(customer, kind="stable"), starts_from(np.bincount(customer))
     last = order[start[1:] - 1]
     spells[last] = spell_lengths(start, when[order], days)[start[1:] - 1]
-    return History(start, when[order], spells[order], amounts[order], float(days)), active
+    no_offset = np.zeros(count)
+    events = (when[order], spells[order], amounts[order])
+    return History(start, *events, float(days), usual_spell, no_offset, no_offset), active
 
 
 def _true_parameters(settings: Simulation) -> dict[str, float]:
@@ -157,7 +160,13 @@ def simulate(settings: Simulation) -> Firm:
         lifts[name] = np.expm1((on_timing + on_amounts) * cycles).mean(axis=1).tolist()
 
     history, active = draw_history(
-        parameters, effects, first_day, np.exp(on_timing * log_lift), days, random
+        parameters,
+        effects,
+        first_day,
+        np.exp(on_timing * log_lift),
+        DAYS_A_YEAR / settings.purchases_a_year,
+        days,
+        random,
     )
     customer, day = np.repeat(np.arange(count), np.diff(history.start)), history.day.astype(int)
     amount = history.amount * np.exp(on_amounts * log_lift[customer, day])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr
 
-from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.arrays import Floats, Integers, owners
 from outlay.estimators.purchases import drift, lapse, open_spell, regression, segments
 from outlay.estimators.purchases.history import (
     LAPSE_TERMS,
@@ -108,15 +108,16 @@ def initial_state(history: History) -> State:
     start = history.start + np.arange(history.customers + 1)
     firsts, ends = history.start[:-1], history.start[1:]
     rows = int(start[-1])
-    terms = lapse_design(history)
+    terms, owner = lapse_design(history), owners(history.start)
+    log_spell = np.log(history.spell) + history.log_pace[owner]
     timing = Rows(
         start,
-        np.insert(np.log(history.spell), firsts, 0.0),
+        np.insert(log_spell, firsts, 0.0),
         np.ascontiguousarray(np.insert(timing_design(terms), firsts, 0.0, axis=0)),
         np.zeros(rows),
         np.insert(np.ones(len(terms)), firsts, 0.0),
     )
-    amount = np.insert(history.amount, ends, 0.0)
+    amount = np.insert(history.amount / np.exp(history.log_size[owner]), ends, 0.0)
     paid = amount > 0
     amounts = Rows(
         start, np.log(np.where(paid, amount, 1.0)), np.ones((rows, 1)), np.zeros(rows), 1.0 * paid
@@ -127,7 +128,7 @@ def initial_state(history: History) -> State:
         amounts=amounts,
         lapse_design=terms,
         last_purchase=ends - 1,
-        log_elapsed=np.log(history.spell[ends - 1]),
+        log_elapsed=log_spell[ends - 1],
         cells=cells,
         both_segments=np.tile(np.arange(2, dtype=np.uint8), (rows, 1)),
         label=np.zeros((rows, 1), dtype=np.uint8),

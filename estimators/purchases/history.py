@@ -1,7 +1,7 @@
 """Customers' purchases, and the spells between them as the sampler reads them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class History:
     spell: Floats  # clock days from each purchase to the next, or to the end of the log
     amount: Floats
     end: float
+    usual_spell: float  # the firm's mean days between purchases, which scales tenure and priors
+    # For each customer, from their traits: offsets to which the frailties are then relative.
+    log_pace: Floats
+    log_size: Floats
 
     @property
     def customers(self) -> int:
@@ -53,7 +57,15 @@ class History:
 
     def take(self, customers: Integers) -> "History":
         start, rows = take_customers(self.start, customers)
-        return History(start, self.day[rows], self.spell[rows], self.amount[rows], self.end)
+        return replace(
+            self,
+            start=start,
+            day=self.day[rows],
+            spell=self.spell[rows],
+            amount=self.amount[rows],
+            log_pace=self.log_pace[customers],
+            log_size=self.log_size[customers],
+        )
 
 
 def spell_lengths(start: Integers, time: Floats, end: Floats | float) -> Floats:
@@ -69,26 +81,37 @@ def jitter(purchases: Purchases, random: np.random.Generator) -> History:
     day = (purchases.period + random.random(count)) * purchases.period_days
     end = purchases.periods * purchases.period_days
     amount = purchases.amount * random.lognormal(-(AMOUNT_JITTER**2) / 2, AMOUNT_JITTER, count)
-    return History(purchases.start, day, spell_lengths(purchases.start, day, end), amount, end)
+    spell = spell_lengths(purchases.start, day, end)
+    usual_spell = float(np.delete(spell, purchases.start[1:] - 1).mean())
+    no_offset = np.zeros(purchases.customers)
+    return History(purchases.start, day, spell, amount, end, usual_spell, no_offset, no_offset)
 
 
 @kernel
-def spell_terms(repeats: int, first_day: float, day: float) -> tuple[float, ...]:
-    """The LAPSE_TERMS of the spell that starts on `day`, after `repeats` repeat purchases."""
+def spell_terms(
+    repeats: int, first_day: float, day: float, usual_spell: float
+) -> tuple[float, ...]:
+    """The LAPSE_TERMS of the spell that starts on `day`, after `repeats` repeat purchases.
+
+    Log purchases less log tenure is the customer's pace, shrunk toward the firm's. A logit on the
+    two can thus give leaving in calendar time, whose odds at a purchase are hazard over pace.
+    """
     return (
         1.0,
         1.0 if repeats == 0 else 0.0,
         math.log(1.0 + repeats),
-        math.log(1.0 + (day - first_day) / 30.0),
+        math.log(1.0 + (day - first_day) / (2.0 * usual_spell)),
         math.log((first_day + 7.0) / 30.0),
     )
 
 
 @kernel
-def terms_of_spells(repeats: Integers, first_day: Floats, day: Floats) -> Floats:
+def terms_of_spells(
+    repeats: Integers, first_day: Floats, day: Floats, usual_spell: float
+) -> Floats:
     terms = np.empty((len(day), len(LAPSE_TERMS)))
     for row in range(len(day)):
-        values = spell_terms(repeats[row], first_day[row], day[row])
+        values = spell_terms(repeats[row], first_day[row], day[row], usual_spell)
         for column in range(terms.shape[1]):
             terms[row, column] = values[column]
     return terms
@@ -97,7 +120,7 @@ def terms_of_spells(repeats: Integers, first_day: Floats, day: Floats) -> Floats
 def lapse_design(history: History) -> Floats:
     """A row of LAPSE_TERMS for the spell after each purchase."""
     first_day = history.day[history.start[owners(history.start)]]
-    return terms_of_spells(positions(history.start), first_day, history.day)
+    return terms_of_spells(positions(history.start), first_day, history.day, history.usual_spell)
 
 
 def timing_design(lapse_terms: Floats) -> Floats:

@@ -32,7 +32,7 @@ class CustomerDraws(NamedTuple):
     """Customers by draws."""
 
     active: Floats  # the chance of not having lapsed
-    wait: Floats  # days to the next purchase, if active
+    wait: Floats  # days to the next purchase, if active, before the customer's pace offset
     next_heavy: Floats  # 1 where that purchase is heavy
     heavy_share: Floats
     timing_frailty: Floats
@@ -53,9 +53,8 @@ class Posterior:
 
 
 def prior_for(history: History) -> Prior:
-    completed = np.delete(history.spell, history.start[1:] - 1)
     log_amount = np.log(history.amount[history.amount > 0]).mean()
-    return extended.prior(float(np.log(completed.mean())), float(log_amount))
+    return extended.prior(float(np.log(history.usual_spell)), float(log_amount))
 
 
 def sample_posterior(history: History, sampling: Sampling, execution: Execution) -> Posterior:

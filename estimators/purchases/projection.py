@@ -35,6 +35,15 @@ class _Population(NamedTuple):
     lapse: Floats
     paid_share: float
     largest_amount: float
+    usual_spell: float
+
+
+class _Customers(NamedTuple):
+    repeats: Integers
+    first_day: Floats
+    last_day: Floats
+    pace: Floats
+    size: Floats
 
 
 class _Horizon(NamedTuple):
@@ -48,9 +57,7 @@ class _Horizon(NamedTuple):
 def _simulate(
     population: _Population,
     draws: CustomerDraws,
-    repeats: Integers,
-    first_day: Floats,
-    last_day: Floats,
+    known: _Customers,
     horizon: _Horizon,
     paths: Paths,
     random: np.random.Generator,
@@ -59,15 +66,16 @@ def _simulate(
         timing, amounts = population.timing[draw], population.amounts[draw]
         spell_shape, power = np.exp(timing[:, SHAPE]), np.exp(timing[:, POWER])
         amount_shape, amount_scale = np.exp(amounts[:, SHAPE]), np.exp(amounts[:, COEFFICIENTS])
-        for customer in range(len(repeats)):
-            chance, ahead = float(draws.active[customer, draw]), float(draws.wait[customer, draw])
+        for customer in range(len(known.repeats)):
+            pace, size = known.pace[customer], known.size[customer]
+            chance, ahead = float(draws.active[customer, draw]), draws.wait[customer, draw] / pace
             label, drift = int(draws.next_heavy[customer, draw]), float(draws.drift[customer, draw])
-            epoch = math.floor(last_day[customer] / EPOCH_DAYS)
+            epoch = math.floor(known.last_day[customer] / EPOCH_DAYS)
             fate = random.random()  # the sampled customer stays while the chance exceeds this
             made = 0
             while ahead < horizon.days and chance > NEGLIGIBLE_CHANCE:
                 step = min(int(ahead / horizon.step_days), paths.expected.shape[2] - 1)
-                mean = amount_scale[label] / draws.amount_frailty[customer, draw]
+                mean = size * amount_scale[label] / draws.amount_frailty[customer, draw]
                 # The frailty's tail has no mean for a customer with few amounts.
                 mean = min(mean, population.largest_amount)
                 paths.purchases[customer, draw] += chance
@@ -78,7 +86,12 @@ def _simulate(
                 made += 1
 
                 day = horizon.today + ahead
-                terms = spell_terms(repeats[customer] + made, first_day[customer], day)
+                terms = spell_terms(
+                    known.repeats[customer] + made,
+                    known.first_day[customer],
+                    day,
+                    population.usual_spell,
+                )
                 log_odds = 0.0
                 for term in range(len(terms)):
                     log_odds += terms[term] * population.lapse[draw, term]
@@ -94,7 +107,7 @@ def _simulate(
                     math.log(random.standard_gamma(spell_shape[label]) / rate) / power[label]
                 )
                 log_spell += timing[label, COEFFICIENTS] + timing[label, -1] * terms[-1]
-                spell = math.exp(log_spell - population.drift_scale[draw] * drift)
+                spell = math.exp(log_spell - population.drift_scale[draw] * drift) / pace
                 # A log shows one purchase a period at most.
                 ahead = max(ahead + spell, made * horizon.period_days)
 
@@ -120,6 +133,7 @@ def project(
         lapse=draws[:, extended.LAPSE].copy(),
         paid_share=float(np.mean(history.amount > 0)),
         largest_amount=float(history.amount.max()),
+        usual_spell=history.usual_spell,
     )
     horizon = _Horizon(float(history.end), float(days), days / steps, float(period_days))
 
@@ -129,8 +143,9 @@ def project(
         first, last = history.start[customers], history.start[customers + 1] - 1
         effects = CustomerDraws(*(values[customers] for values in posterior.customers))
         random = execution.stream("paths", customers[0])
-        since, until = history.day[first], history.day[last]
-        _simulate(population, effects, last - first, since, until, horizon, paths, random)
+        pace, size = np.exp(history.log_pace[customers]), np.exp(history.log_size[customers])
+        known = _Customers(last - first, history.day[first], history.day[last], pace, size)
+        _simulate(population, effects, known, horizon, paths, random)
         return summarise(paths)
 
     return execution.map(simulate, chunks(history.customers, CUSTOMERS_A_CHUNK), "Projecting")

@@ -50,6 +50,12 @@ def interpolate(stock: Floats, knots: Floats, log_lift: Floats) -> Floats:
     return np.asarray(np.interp(stock, np.append(0, knots), np.append(0, log_lift)))
 
 
+def main_shapes(knots: Floats) -> Floats:
+    """Knots by shapes: a saturating curve, and a straight one."""
+    saturating = -np.expm1(-knots / knots[len(knots) // 2])
+    return np.column_stack([saturating, knots / knots[-1]])[:, : len(knots)]
+
+
 def smooth_covariance(knots: Floats) -> Floats:
     """Curves that saturate early or late, may turn down, and wander a little besides."""
     level = knots / knots[len(knots) // 2]
@@ -78,12 +84,11 @@ class Curve:
     def revenue_lift(self, contacts: int, period_days: float) -> tuple[float, float]:
         """The log lift at this many contacts a year and its standard error, without shrinkage.
 
-        A saturating and a straight term stand in for the knots, whose noise would hide the level.
+        The main shapes stand in for the knots, whose noise would hide the level.
         """
         both = np.hstack([np.eye(len(self.knots))] * 2)
         precision = np.linalg.inv(both @ self.covariance @ both.T)
-        saturating = -np.expm1(-self.knots / self.knots[len(self.knots) // 2])
-        shapes = np.column_stack([saturating, self.knots / self.knots[-1]])[:, : len(self.knots)]
+        shapes = main_shapes(self.knots)
         covariance = np.linalg.inv(shapes.T @ precision @ shapes)
         contrast = self.cycle_basis(period_days, contacts)[-1].mean(axis=0) @ shapes
         lift = contrast @ covariance @ shapes.T @ precision @ both @ self.estimate

@@ -20,6 +20,8 @@ MOST_PURCHASES = 200_000
 FEWEST_CUSTOMERS = 30
 FEWEST_PURCHASES = 200
 HOPELESS_LOG_ODDS = 12.0
+# Fitting strength to traits would make a curve out of noise unless the curve is beyond doubt.
+CERTAIN_LOG_ODDS = 6.0
 JUST_BEFORE = Memory("plateau", 4)
 
 
@@ -59,7 +61,7 @@ def measure_response(
         fit = _Round(panel, outcomes, sample, responses)
         for channel, response in responses.items():
             response.candidates = fit.compare_memories(channel, execution)
-            if index == ROUNDS - 2:
+            if index == ROUNDS - 2 and response.best.log_weight > CERTAIN_LOG_ODDS:
                 response.strength = fit.strength_by_traits(channel, traits)
             elif index == ROUNDS - 1:
                 response.strength = fit.own_strength(channel)
@@ -124,12 +126,15 @@ class _Round:
             channel: response.strength.by_traits()[sample][panel.customer]
             for channel, response in responses.items()
         }
-        self.bases: dict[int, Floats] = {}
+        bases, shapes, stocks = [], {}, []
         self.places: dict[int, slice] = {}
         log_lifts, width = np.zeros((2, len(panel.period))), 0
         for channel, response in responses.items():
             memory = response.best.curve.memory if response.candidates else USUAL_MEMORY
-            columns = self.bases[channel] = self._basis(channel, memory)[1]
+            stocks.append(panel.stock(channel, memory))
+            knots, columns = self._basis(channel, memory, stocks[-1])
+            bases.append(columns)
+            shapes[channel] = columns @ curve.main_shapes(knots)
             self.places[channel] = slice(width, width + columns.shape[1])
             width += columns.shape[1]
             if response.candidates:
@@ -138,16 +143,15 @@ class _Round:
         level = panel.total(panel.bought * panel.exposure) / np.maximum(
             panel.total(speed * panel.exposure), 1e-9
         )
-        nuisance = controls(panel, level[panel.customer] * speed, _mean_amount(panel, size))
-        design = np.hstack([*self.bases.values(), nuisance])
+        nuisance = controls(panel, level[panel.customer] * speed, _mean_amount(panel, size), stocks)
+        design = np.hstack([*bases, nuisance])
         self.fits = [WithinFit(outcome, design) for outcome in outcomes]
         self.dispersion = {
             channel: self._dispersion(self._estimates(columns, self.places[channel]))
-            for channel, columns in self.bases.items()
+            for channel, columns in shapes.items()
         }
 
-    def _basis(self, channel: int, memory: Memory) -> tuple[Floats, Floats]:
-        stock = self.panel.stock(channel, memory)
+    def _basis(self, channel: int, memory: Memory, stock: Floats) -> tuple[Floats, Floats]:
         one_contact = memory.weights(self.panel.purchases.period_days).max()
         knots = curve.find_knots(stock, one_contact)
         return knots, curve.basis(stock, knots, self.strength[channel])
@@ -174,7 +178,7 @@ class _Round:
         memories = [candidate.curve.memory for candidate in earlier] or MEMORIES
 
         def posterior(memory: Memory) -> CurvePosterior:
-            knots, columns = self._basis(channel, memory)
+            knots, columns = self._basis(channel, memory, self.panel.stock(channel, memory))
             estimates = self._estimates(columns, self.places[channel])
             return CurvePosterior(curve.combine(memory, knots, estimates, self.dispersion[channel]))
 

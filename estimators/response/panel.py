@@ -124,7 +124,9 @@ def _surprise(
     return result
 
 
-def controls(panel: Panel, purchase_rate: Floats, mean_amount: Floats) -> Floats:
+def controls(
+    panel: Panel, purchase_rate: Floats, mean_amount: Floats, stocks: list[Floats]
+) -> Floats:
     """What the firm may have reacted to when it made a contact: rows by columns.
 
     Past purchases enter as surprises, net of the rate and amount fitted so far. Raw purchases
@@ -132,19 +134,27 @@ def controls(panel: Panel, purchase_rate: Floats, mean_amount: Floats) -> Floats
     """
     days, purchases = panel.purchases.period_days, panel.purchases
     count = np.maximum(panel.total(panel.bought), 1)[panel.customer]
-    own_rate = count / np.maximum(panel.total(panel.exposure), 1)[panel.customer] / days
+    exposure = np.maximum(panel.total(panel.exposure), 1)
+    own_rate = count / exposure[panel.customer] / days
     odd_amount = (panel.amount > 0) * np.minimum(panel.amount / mean_amount - 1, 5)
 
     def surprise(seen: Floats, expected: Floats, half_life: float) -> Floats:
         kept = 0.5 ** (np.arange(purchases.periods + 1) * days / half_life)
         return _surprise(panel.start, panel.period, seen, expected, kept) / kept[1]
 
-    columns = []
-    for half_life in (7, 20, 56, 160):
+    def purchase_surprises(half_life: float) -> list[Floats]:
         extra = surprise(panel.bought, purchase_rate, half_life)
         # Over the count, it cancels the bias of removing a customer's own mean (Nickell 1981).
         # Over the usual level, it follows a change in their pace.
-        columns += [extra / count, extra / (1 + own_rate * half_life)]
+        return [extra / count, extra / (1 + own_rate * half_life)]
+
+    columns = [column for half_life in (7, 20, 56, 160) for column in purchase_surprises(half_life)]
+    # A firm reacts more to the customers whom it contacts more.
+    slow = purchase_surprises(56) + purchase_surprises(250)
+    for channel_stock in stocks:
+        level = (panel.total(channel_stock * panel.exposure) / exposure)[panel.customer]
+        level = np.log(level / level.mean() + 0.2)
+        columns += [column * (level - level.mean()) for column in slow]
     columns += [surprise(odd_amount, 0 * odd_amount, half_life) / count for half_life in (28, 160)]
     tenure = (panel.period - purchases.period[purchases.start[panel.customer]]) * days
     columns += [0.5 ** (tenure / half_life) for half_life in (28, 112)]

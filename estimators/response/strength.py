@@ -13,7 +13,7 @@ from outlay.estimators.arrays import Floats
 from outlay.estimators.response.curve import Component, draw_mixture, update
 
 STRONGEST = 3.0
-SLOPE_SCALES = ((0.02, 0.5), (0.1, 0.3), (0.3, 0.2))  # prior sd, and its chance
+SLOPE_SCALES = ((0.02, 0.72), (0.1, 0.22), (0.3, 0.06))  # prior sd, and its chance
 SPREADS = np.linspace(0, 0.9, 19)
 SPREAD_PRIOR_SD = 0.3
 MOST_SLOPE_PASSES = 3
