@@ -37,7 +37,10 @@ def fit_checks(posterior: Posterior, totals: Floats, days: float) -> list[Check]
     """`totals` are draws of the money forecast over `days`, summed over customers."""
     name, worst = max(posterior.convergence.items(), key=lambda item: item[1].r_hat)
     ess = min(found.ess for found in posterior.convergence.values())
-    sentence = f"Among the model's parameters the worst R-hat is {worst.r_hat:.2f} ({name}), and the lowest ESS {ess:.0f}."
+    sentence = (
+        f"Among the model's parameters the worst R-hat is {worst.r_hat:.2f} ({name}), and the "
+        f"lowest ESS {ess:.0f}."
+    )
     mixed = worst.r_hat <= PARAMETER_R_HAT
     if not mixed:
         sentence += " Do not quote single parameters; the convergence check covers the money."
@@ -52,7 +55,8 @@ def fit_checks(posterior: Posterior, totals: Floats, days: float) -> list[Check]
     ]
     if days > LONGEST_HORIZON_RATIO * posterior.history.end:
         sentence = (
-            f"The horizon is {days / DAYS_A_MONTH:.0f} months but the log covers {posterior.history.end / DAYS_A_MONTH:.0f}, "
+            f"The horizon is {days / DAYS_A_MONTH:.0f} months but the log covers "
+            f"{posterior.history.end / DAYS_A_MONTH:.0f}, "
             "so later years are extrapolated, and are less sure than their intervals say."
         )
         checks.append(Check("horizon", "review", sentence))
@@ -80,7 +84,8 @@ def input_checks(logs: Logs) -> list[Check]:
     sentences = {}
     if anonymous := logs.inputs["transactions"]["set_aside"].get("no customer"):
         sentences["anonymous_sales"] = (
-            f"{anonymous['rows']:,} purchase rows worth {anonymous['amount']:,.0f} name no customer, and are left out."
+            f"{anonymous['rows']:,} purchase rows worth {anonymous['amount']:,.0f} name no "
+            "customer, and are left out."
         )
     if log := logs.contacts:
         aside = {reason: tally["rows"] for reason, tally in log.account["set_aside"].items()}
@@ -133,7 +138,10 @@ def _channel_verdict(channel: Evidence) -> tuple[Verdict, str]:
         beside = f" For comparison, {seen}." if finding and finding.conclusive else f" {test}"
         return "review", f"The response to {name} is assumed, not measured.{beside}"
     if not channel.measured:
-        needed = f"a standard error of {LARGEST_STANDARD_ERROR}, or a lift of {CLEAR_STANDARD_ERRORS} of them"
+        needed = (
+            f"a standard error of {LARGEST_STANDARD_ERROR}, or a lift of {CLEAR_STANDARD_ERRORS} "
+            "of them"
+        )
         why = f"{seen}; it takes {needed}" if finding else seen
         return (
             "review",
@@ -159,7 +167,10 @@ def plan_checks(scenario: Scenario, comparison: Comparison) -> list[Check]:
         sentence = f"No plan under this rule can gain over {gap:.4%} more, on these estimates."
         checks.append(Check("optimality", "pass" if gap <= LARGEST_GAP else "review", sentence))
     if comparison.rule != scenario.plan.rule:
-        sentence = f"Today's contacts fit the budget and beat the {scenario.plan.rule} rule, so the plan keeps them."
+        sentence = (
+            f"Today's contacts fit the budget and beat the {scenario.plan.rule} rule, so the plan "
+            "keeps them."
+        )
         checks.append(Check("rule", "review", sentence))
     elif (
         comparison.rule == "current"

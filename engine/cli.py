@@ -114,5 +114,6 @@ def simulate(
         checked = loading.validate(Simulation, settings, "simulation")
         simulated = api.simulate(out=out, format=file_format.value, **checked.model_dump())
     typer.echo(
-        f"Wrote {len(simulated.transactions):,} purchases to {out}. Next: outlay run {out / 'scenario.toml'}"
+        f"Wrote {len(simulated.transactions):,} purchases to {out}. Next: outlay run "
+        f"{out / 'scenario.toml'}"
     )

@@ -48,7 +48,8 @@ def margin_measure(scenario: Scenario) -> Measure:
     """What the scenario's margin is earned on."""
     if scenario.economics.margin is None and scenario.economics.unit_margin is None:
         raise InputError(
-            "economics.margin: a plan needs the share of revenue that is margin, such as 0.3. Add it."
+            "economics.margin: a plan needs the share of revenue that is margin, such as 0.3. "
+            "Add it."
         )
     return "amount" if scenario.economics.margin else "quantity"
 

@@ -74,7 +74,8 @@ def show(summary: dict[str, Any], out: Path) -> None:
     blocks += [f"Review: {check['sentence']}" for check in reviews]
     passed = len(summary["checks"]) - len(reviews)
     blocks.append(
-        f"{passed} of {len(summary['checks'])} checks pass. Ranges are 90% intervals. Results are in {out}"
+        f"{passed} of {len(summary['checks'])} checks pass. Ranges are 90% intervals. Results are "
+        f"in {out}"
     )
     for block in blocks:
         console.print(printable(block) if isinstance(block, str) else block)
@@ -85,9 +86,11 @@ def _forecast(summary: dict[str, Any]) -> str:
     forecast = summary["forecast"]
     return (
         f"After {summary['as_of']} and through {forecast['until']}, expect "
-        f"{_range(forecast['purchases'])} purchases and {_range(forecast['revenue'])} of revenue from "
+        f"{_range(forecast['purchases'])} purchases and {_range(forecast['revenue'])} of revenue "
+        "from "
         f"today's {summary['inputs']['transactions']['customers']:,} customers. About "
-        f"{forecast['active_customers']:,.0f} of them are still active. New customers are not included."
+        f"{forecast['active_customers']:,.0f} of them are still active. New customers are not "
+        "included."
     )
 
 
@@ -96,14 +99,18 @@ def _plan(summary: dict[str, Any]) -> list[str | Table]:
     months = summary["scenario"]["economics"]["horizon_months"]
     decision = (
         f"Spend {plan['annual_cost']:,.0f} a year on {plan['customers']:,} of "
-        f"{summary['inputs']['transactions']['customers']:,} customers (today: {today['annual_cost']:,.0f} "
+        f"{summary['inputs']['transactions']['customers']:,} customers (today: "
+        f"{today['annual_cost']:,.0f} "
         f"on {today['customers']:,}). Against today, expect profit to change by "
         f"{_range(plan['first_year_change'], '+z,.0f')} in the first year and "
         f"{_range(plan['change'], '+z,.0f')} over {months} months, discounted."
     )
     budget = f"The budget is {summary['budget']:,.0f} a year: {summary['budget_basis']}."
     if summary["held_cost"]:
-        budget += f" {summary['held_cost']:,.0f} of it goes to contacts that are held: those tied to deals, or in unmeasured channels."
+        budget += (
+            f" {summary['held_cost']:,.0f} of it goes to contacts that are held: those tied to "
+            "deals, or in unmeasured channels."
+        )
     notes = [f"{name}: {RULES[name]}." for name in summary["rules"]]
     notes += [f"{name} is unavailable. {why}" for name, why in summary["unavailable_rules"].items()]
     legend = (
@@ -134,7 +141,8 @@ def _evidence(summary: dict[str, Any]) -> str:
             sentences.append(f"The response to {name} is assumed.")
             if "break_even_lift" in channel:
                 sentences.append(
-                    f"The plan breaks even if {channel['typical_contacts']} contacts a year raise revenue by {channel['break_even_lift']:.1%}."
+                    f"The plan breaks even if {channel['typical_contacts']} contacts a year raise "
+                    f"revenue by {channel['break_even_lift']:.1%}."
                 )
         elif not channel["measured"]:
             sentences.append(f"{name} could not be measured, and is held.")

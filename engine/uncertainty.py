@@ -6,7 +6,7 @@ from outlay.estimators.arrays import Floats
 
 
 def bounds(draws: Floats, mean: Floats) -> tuple[Floats, Floats]:
-    """Along the last axis. Widened to hold the mean, which a rare large outcome can pull outside."""
+    """Along the last axis. Widened to hold the mean, which rare outcomes can pull outside."""
     low, high = np.quantile(draws, [0.05, 0.95], axis=-1)
     return np.minimum(low, mean), np.maximum(high, mean)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import pandas as pd
 
 from outlay.errors import InputError
-from outlay.reading.cells import FORMULA_START
+from outlay.reading.tables import FORMULA_START
 
 Format = Literal["csv", "parquet"]
 SUMMARY = "summary.json"
@@ -55,7 +55,8 @@ class Folder:
                 )
             if target.exists() and name not in earlier:
                 raise InputError(
-                    f"{target}: Outlay did not write this, and will not replace it. Choose another --out."
+                    f"{target}: Outlay did not write this, and will not replace it. Choose "
+                    "another --out."
                 )
 
     def write(

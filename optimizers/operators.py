@@ -71,7 +71,7 @@ class CustomerCrossover(Crossover):
         first, second = problem.values(parents)
         better = np.repeat(first >= second, problem.n_var // first.shape[1], axis=1)
         mixed = random_state.integers(2, size=better.shape, dtype=np.bool_)
-        return np.where([better, mixed], parents[0], parents[1])
+        return np.asarray(np.where([better, mixed], parents[0], parents[1]))
 
 
 class StepOrReset(Mutation):

@@ -71,16 +71,16 @@ class Simulation(Section):
     """A simulated firm. Keys after `contact_log` shape the `field` firm only."""
 
     firm: Literal["field", "model"] = "field"
-    customers: int = Field(2000, ge=10, le=1_000_000)
-    years: float = Field(4, ge=0.25, le=10)
+    customers: int = Field(default=2000, ge=10, le=1_000_000)
+    years: float = Field(default=4, ge=0.25, le=10)
     seed: NonNegativeInt = 1
-    purchases_a_year: float = Field(4, gt=0, le=100)
+    purchases_a_year: float = Field(default=4, gt=0, le=100)
     order_value: PositiveFloat = 2400
     response: Literal["timing", "amounts", "split", "none"] = "timing"
     contact_log: bool = True
     memory: Literal["fade", "window", "quick", "slow"] = "fade"
-    yearly_churn: float = Field(0.12, ge=0, lt=1)
-    drift: float = Field(0, ge=0, le=1)
+    yearly_churn: float = Field(default=0.12, ge=0, lt=1)
+    drift: float = Field(default=0, ge=0, le=1)
     inbound_share: Share = 0
     deal_share: Share = 0
     rare_contacts: NonNegativeInt = 0
@@ -143,10 +143,10 @@ class Data(Section):
 
 
 class Economics(Section):
-    margin: float | None = Field(None, gt=0, le=1)
+    margin: float | None = Field(default=None, gt=0, le=1)
     unit_margin: PositiveFloat | None = None
-    monthly_discount_rate: float = Field(0.0125, ge=0, le=0.1)
-    horizon_months: int = Field(36, ge=1, le=LONGEST_HORIZON_MONTHS)
+    monthly_discount_rate: float = Field(default=0.0125, ge=0, le=0.1)
+    horizon_months: int = Field(default=36, ge=1, le=LONGEST_HORIZON_MONTHS)
 
     @model_validator(mode="after")
     def _one_margin(self) -> Self:
@@ -155,7 +155,7 @@ class Economics(Section):
 
 class Channel(Section):
     unit_cost: Money
-    includes: list[str] | None = Field(None, min_length=1)
+    includes: list[str] | None = Field(default=None, min_length=1)
     assumed_lift: tuple[float, float] | None = None
     assumed_at: PositiveFloat | None = None
     current_contacts: Annotated[NonNegativeFloat, Field(le=MOST_CONTACTS)] | None = None
@@ -174,7 +174,7 @@ class Channel(Section):
 
 class Budget(Section):
     annual: Money | None = None
-    share_of_recent: float | None = Field(None, ge=0, le=10)
+    share_of_recent: float | None = Field(default=None, ge=0, le=10)
 
     @model_validator(mode="after")
     def _one_basis(self) -> Self:
@@ -183,14 +183,14 @@ class Budget(Section):
 
 class Model(Section):
     purchases: Literal["extended"] = "extended"
-    chains: int = Field(4, ge=2, le=16)
-    warmup: int = Field(200, ge=50, le=100_000)
-    sweeps: int = Field(500, ge=20, le=100_000)
-    draws: int = Field(100, ge=20, le=1000)
+    chains: int = Field(default=4, ge=2, le=16)
+    warmup: int = Field(default=200, ge=50, le=100_000)
+    sweeps: int = Field(default=400, ge=20, le=100_000)
+    draws: int = Field(default=100, ge=20, le=1000)
 
 
 class Search(Section):
-    population: int = Field(200, ge=4, le=5000)
+    population: int = Field(default=200, ge=4, le=5000)
     crossover: Share = 0.8
     mutation: Share = 0.25
 
@@ -205,7 +205,7 @@ class Scenario(Section):
     data: Data
     economics: Economics = Economics()
     channels: dict[Annotated[str, Field(min_length=1)], Channel] = Field(
-        {}, max_length=MOST_CHANNELS
+        default={}, max_length=MOST_CHANNELS
     )
     budget: Budget = Budget()
     model: Model = Model()

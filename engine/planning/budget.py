@@ -56,7 +56,7 @@ def contacts_today(scenario: Scenario, logs: Logs) -> Today:
                 "contacts. Remove the key."
             )
         ordinary[:, place] = channel.current_contacts
-    spend = np.bincount(rows["customer"], rows["amount"])
+    spend = np.bincount(rows["customer"], rows["amount"]).astype(float)
 
     def whole(counts: Floats) -> Integers:
         columns = [largest_remainder(column, spend) for column in counts.T]
@@ -76,8 +76,8 @@ def set_budget(
     if deal_cost > annual:
         if chosen:
             raise InputError(
-                f"budget: {annual:,.0f} a year does not cover the {deal_cost:,.0f} of contacts tied "
-                "to open deals, which stay as they are. Raise it to at least that."
+                f"budget: {annual:,.0f} a year does not cover the {deal_cost:,.0f} of contacts "
+                "tied to open deals, which stay as they are. Raise it to at least that."
             )
         annual, basis = deal_cost, f"the cost of contacts tied to open deals, which exceeds {basis}"
     ordinary_cost = float(today.ordinary.sum(axis=0) @ costs)

@@ -107,25 +107,25 @@ def _value(
     held = held_cost_today * annuity(scenario.economics)
     clv = value.clv.mean(axis=1) - held
     low, high = bounds(value.outcome - held[:, None], clv)
-    columns = {"selected": contacts.any(axis=1)}
-    columns |= {
-        f"contacts_{name}": contacts[:, place] for place, name in enumerate(scenario.channels)
-    }
-    table = pd.DataFrame(columns).assign(
-        annual_cost=contacts @ unit_costs(scenario),
-        clv=clv,
-        clv_low=low,
-        clv_high=high,
-        gain=value.gain.mean(axis=1),
-        **{
-            f"deal_contacts_{name}": deals[:, place]
-            for place, name in enumerate(scenario.channels)
-            if deals[:, place].any()
-        },
+    made, tied = (
+        pd.DataFrame(counts, columns=list(scenario.channels)) for counts in (contacts, deals)
     )
+    money = {
+        "annual_cost": contacts @ unit_costs(scenario),
+        "clv": clv,
+        "clv_low": low,
+        "clv_high": high,
+        "gain": value.gain.mean(axis=1),
+    }
+    parts = [
+        made.any(axis=1).to_frame("selected"),
+        made.add_prefix("contacts_"),
+        pd.DataFrame(money),
+        tied.loc[:, tied.any()].add_prefix("deal_contacts_"),
+    ]
     return RulePlan(
         choice,
-        table,
+        pd.concat(parts, axis=1),
         planned_cost=float(choice.policies.sum(axis=0) @ valuation.unit_costs),
         clv=float(clv.sum()),
         outcome=value.outcome.sum(axis=0) - held.sum(),

@@ -57,7 +57,8 @@ class Evidence:
     def typical_rise(self) -> Floats:
         """Draws of the relative rise in revenue at the typical level, for a typical customer."""
         assert self.lift is not None
-        return np.expm1(self.lift.mean[:, min(self.typical_contacts, self.lift.most)].astype(float))
+        level = min(self.typical_contacts, self.lift.most)
+        return np.asarray(np.expm1(self.lift.mean[:, level], dtype=float))
 
     @property
     def no_clear_rise(self) -> bool:
@@ -84,7 +85,7 @@ def examine(logs: Logs, responses: dict[int, ChannelResponse]) -> dict[int, Find
 
 
 def _levels(log: ContactLog, channel: int) -> tuple[int, int]:
-    """The median, and the highest well-supported, number of contacts in a contacted customer-year."""
+    """The median and the highest well-supported count in a contacted customer-year."""
     years = range(max(int(log.years + 0.25), 1))
     counts = np.concatenate([log.yearly("ordinary", skip=year)[:, channel] for year in years])
     counts = np.sort(np.round(counts[counts > 0]).clip(1, MOST_CONTACTS))[::-1]

@@ -17,7 +17,7 @@ def month_weights(economics: Economics) -> Floats:
 
 
 def annuity(economics: Economics, months: int | None = None) -> float:
-    """The present value of spending 1 a year, paid as each year begins; a part year pays its part."""
+    """The present value of 1 a year, paid as each year begins; a part year pays its part."""
     months = min(months or economics.horizon_months, economics.horizon_months)
     starts = np.arange(0, months, 12)
     shares = np.minimum(months - starts, 12) / 12

@@ -39,7 +39,7 @@ class Valuation:
     total_today: Floats  # draws, with contacts as they were
 
     def table(self, most: Integers) -> ValueTable:
-        """Each channel's mean lift up to `most` contacts, weighting draws by the margin at stake."""
+        """Mean lifts up to `most` contacts, weighting draws by the margin at stake."""
         base = self.expected.mean(axis=1, dtype=float)
         tables = [np.empty((len(base), level + 1)) for level in most]
         for customers in chunks(len(base), CUSTOMERS_A_CHUNK):

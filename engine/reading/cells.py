@@ -11,9 +11,6 @@ from outlay.reading.tables import Table
 
 Column: TypeAlias = "pd.Series[Any]"
 
-# Text that a spreadsheet would run, after any apostrophes that already guard it.
-FORMULA_START = r"'*[=+\-@\t\r]"
-
 DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m"),
     *(
@@ -41,7 +38,7 @@ def as_text(values: Column) -> Column:
 
 
 def text(table: Table, column: str) -> Column:
-    return as_text(table.column(column)).str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+    return as_text(table.column(column))
 
 
 def _one_reading(
@@ -72,6 +69,7 @@ def _one_reading(
 
 
 def dates(table: Table, column: str, date_format: str | None) -> Column:
+    days: Column
     values = table.column(column)
     cure = "Write every date in one format, such as 2024-12-31, or set data.date_format."
     if pd.api.types.is_datetime64_any_dtype(values):

@@ -78,7 +78,8 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
     ledger.drop("after as_of", ledger.rows["date"] > as_of)
     if ledger.rows.empty:
         raise InputError(
-            f"{table.name}: no contact up to {as_of:%Y-%m-%d}. Check its dates, or remove data.contacts."
+            f"{table.name}: no contact up to {as_of:%Y-%m-%d}. Check its dates, or remove "
+            "data.contacts."
         )
     dates = pd.DatetimeIndex(ledger.rows["date"])
 

@@ -30,7 +30,8 @@ def read_logs(scenario: Scenario) -> Logs:
     table = read_table("transactions", origin.transactions, data)
     purchases = read_transactions(table, data, scenario.economics.unit_margin is not None)
     inputs = {"transactions": purchases.account}
-    contacts, traits = None, np.empty((len(purchases.buyers), 0))
+    contacts = None
+    traits: Floats = np.empty((len(purchases.buyers), 0))
     if scenario.channels and origin.contacts is not None:
         contacts = read_contacts(read_table("contacts", origin.contacts, data), scenario, purchases)
         inputs["contacts"] = contacts.account

@@ -63,7 +63,7 @@ def find_periods(dates: pd.DatetimeIndex) -> Periods:
     if len(distinct) >= FEWEST_DATES:
         if distinct.day.nunique() == 1 or distinct.is_month_end.all():
             grain = "month"
-        elif distinct.weekday.nunique() == 1:
+        elif distinct.day_of_week.nunique() == 1:
             grain = "week"
     return Periods(grain, distinct.min())
 

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 import re
-from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,6 +18,8 @@ from outlay.errors import InputError, read_bytes
 from outlay.scenarios.schema import Data
 
 HEADER_SEARCH_LINES = 30
+# Text that a spreadsheet would run, after any apostrophes that already guard it.
+FORMULA_START = r"'*[=+\-@\t\r]"
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class Table:
 
     def refuse(self, column: str, bad: "pd.Series[bool]", problem: str) -> NoReturn:
         """Name the first of the bad rows."""
-        row: Hashable = bad.idxmax()
-        value = self.column(column).loc[[row]].iloc[0]
+        row = int(bad.index[bad.argmax()])
+        value = self.column(column).loc[row]
         shown = "an empty cell" if pd.isna(value) or value == "" else f'"{str(value)[:60]}"'
         others = f" {bad.sum() - 1:,} more rows have this fault." if bad.sum() > 1 else ""
         raise InputError(
@@ -115,8 +116,8 @@ def _decode(name: str, content: bytes, encoding: str | None) -> str:
 
 
 def _find_header(text: str, id_header: str) -> tuple[int, str, list[str]]:
-    """The first line that names the customer column, else the first: its place, separator, cells."""
-    lines = []
+    """The place, separator and cells of the first line naming the ids, or else of line 1."""
+    lines: list[tuple[int, str, list[str]]] = []
     for line in islice(io.StringIO(text[:1_000_000], newline=None), HEADER_SEARCH_LINES):
         try:
             separator = csv.Sniffer().sniff(line, delimiters=",;\t|").delimiter
@@ -148,7 +149,10 @@ def _read_csv(name: str, text: str, id_header: str) -> pd.DataFrame:
     except pd.errors.ParserError as error:
         raise InputError(f"{name}: {str(error).split('error: ')[-1].strip()}. {cure}") from None
     frame = frame.set_axis(np.arange(len(frame)) + line + 1).iloc[1:].fillna("")
-    shifted = frame.pop(len(headers)).str.strip() != ""
+    shifted, frame = frame.iloc[:, -1].str.strip() != "", frame.iloc[:, :-1]
     if shifted.any():
         raise InputError(f"{name}, row {shifted.idxmax()}: more cells than the header has. {cure}")
+    for place, header in enumerate(headers):
+        if _plain(header) == id_header:  # take off the guard that our own CSV files put on
+            frame[place] = frame[place].str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
     return frame[(frame != "").any(axis=1)].set_axis(headers, axis=1)

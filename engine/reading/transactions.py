@@ -86,7 +86,8 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
     periods = find_periods(dates)
     if as_of and as_of - latest > longest_lull(dates):
         raise InputError(
-            f"{table.name}: the log ends on {latest:%Y-%m-%d}, long before data.as_of ({data.as_of}), "
+            f"{table.name}: the log ends on {latest:%Y-%m-%d}, long before data.as_of "
+            f"({data.as_of}), "
             "so everyone would seem to have left. Remove as_of, or give the later rows."
         )
     begins, ends = periods.span(dates.min(), as_of or dates.max())

@@ -12,7 +12,7 @@ from outlay.scenarios.schema import Simulation
 LAST_DAY = pd.Timestamp("2024-12-31")
 UNIT_COSTS = {"rich": 60.0, "standard": 6.0, "event": 200.0}
 CHANNELS = ("rich", "standard")
-LEVELS = np.arange(121)  # contacts a year at which true curves are given
+LEVELS = range(121)  # contacts a year at which true curves are given
 
 
 @dataclass(frozen=True)

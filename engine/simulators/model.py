@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, starts_from
+from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, starts_from
 from outlay.estimators.purchases import extended, regression, segments
 from outlay.estimators.purchases.drift import PERSISTENCE
 from outlay.estimators.purchases.history import (
@@ -91,7 +91,7 @@ def draw_history(
 
     who, day, active = np.arange(count), first_day, np.ones(count)
     label = 1.0 * (random.random(count) < heavy_share)
-    purchases = []
+    purchases: list[tuple[Integers, Floats, Floats, Floats]] = []
     while len(who) and len(purchases) < most:
         amount = draw(extended.AMOUNTS, label, np.ones((len(who), 1)), effects.amount_frailty[who])
         terms = terms_of_spells(np.full(len(who), len(purchases)), first_day[who], day, usual_spell)
@@ -156,7 +156,9 @@ def simulate(settings: Simulation) -> Firm:
         stock = lfilter([0, (1 - decay) * DAYS_A_MONTH], [1, -decay], made)
         log_lift += own[:, None] * np.interp(stock, knots, curve)
         logs.append(log_rows(settings, *np.nonzero(made), channel=name))
-        cycles = np.interp([steady_stock(weights, level) for level in LEVELS], knots, curve)
+        cycles = np.interp(
+            np.array([steady_stock(weights, level) for level in LEVELS]), knots, curve
+        )
         lifts[name] = np.expm1((on_timing + on_amounts) * cycles).mean(axis=1).tolist()
 
     history, active = draw_history(

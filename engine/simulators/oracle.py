@@ -31,7 +31,7 @@ class Oracle:
         # Lifts add up, so each channel's gain stands alone: customers by levels.
         self.gains: dict[str, Floats] = {
             name: np.outer(self.margin * truth[f"strength_{name}"], firm.facts["lift"][name])
-            - LEVELS * UNIT_COSTS[name] * annuity(economics)
+            - np.array(LEVELS) * UNIT_COSTS[name] * annuity(economics)
             for name in CHANNELS
         }
 
@@ -47,7 +47,9 @@ class Oracle:
     def best_gain(self, budget: float) -> float:
         gains = np.vstack(list(self.gains.values()))
         costs = np.repeat(
-            [LEVELS * int(UNIT_COSTS[name]) for name in CHANNELS], len(self.margin), axis=0
+            [np.array(LEVELS) * int(UNIT_COSTS[name]) for name in CHANNELS],
+            len(self.margin),
+            axis=0,
         )
         groups = np.arange(len(gains)).repeat(len(LEVELS))
         return select_options(groups, gains.ravel(), costs.ravel(), len(gains), int(budget)).value

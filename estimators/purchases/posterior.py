@@ -13,6 +13,8 @@ from outlay.estimators.purchases.chain import Chain
 from outlay.estimators.purchases.history import History
 from outlay.estimators.purchases.priors import Prior
 
+# Lapse is learned customer by customer, so dense logs need more rows than sparse ones.
+SAMPLE_CUSTOMERS, SAMPLE_ROWS = 700, (16_000, 40_000)
 SETTLING_SWEEPS = 20
 SWEEPS_A_DRAW = 2
 SWEEPS_A_BATCH = 50
@@ -21,11 +23,10 @@ CUSTOMERS_A_CHUNK = 1000
 
 @dataclass(frozen=True)
 class Sampling:
-    chains: int = 4
-    warmup: int = 250
-    sweeps: int = 500
-    draws: int = 100  # kept from each chain
-    sample_rows: int = 16_000
+    chains: int
+    warmup: int
+    sweeps: int
+    draws: int  # kept from each chain
 
 
 class CustomerDraws(NamedTuple):
@@ -61,7 +62,8 @@ def sample_posterior(history: History, sampling: Sampling, execution: Execution)
     """Needs at least one repeat purchase and one positive amount."""
     prior = prior_for(history)
     rows = np.diff(history.start) + 1
-    sample = history.take(sample_customers(rows, sampling.sample_rows, execution.stream("sample")))
+    limit = int(np.clip(SAMPLE_CUSTOMERS * rows.mean(), *SAMPLE_ROWS))
+    sample = history.take(sample_customers(rows, limit, execution.stream("sample")))
     traces = _align_labels(_run_chains(sample, prior, sampling, execution), prior)
     kept = traces[:, np.linspace(0, traces.shape[1] - 1, sampling.draws).astype(int)]
     diagnostics = {

@@ -163,7 +163,7 @@ def frailty_log_prior(
 def _sum_by_customer(
     rows: Rows, table: Floats, scaled: Standardised, shapes: Floats, rates: Floats
 ) -> float:
-    """Add each customer's rows to their frailty's shape and rate; return the rest of the density."""
+    """Add each row to its frailty's shape and rate; return the rest of the density."""
     shape, constant = _constants(table)
     rest = 0.0
     for customer in range(len(shapes)):

@@ -26,7 +26,7 @@ def with_traits(history: History, traits: Floats) -> History:
 
 
 def _predict_log_mean(customer: Integers, values: Floats, traits: Floats) -> Floats:
-    """Centred ridge predictions, each made without its own customer so that nothing counts twice."""
+    """Centred ridge predictions, each without its own customer so that none counts twice."""
     counts = np.bincount(customer, values > 0)
     weight = counts / (counts + HALF_WEIGHT_PURCHASES)
     target = np.log(np.maximum(np.bincount(customer, values), 1e-300) / np.maximum(counts, 1))

@@ -66,12 +66,16 @@ def measure_response(
             elif index == ROUNDS - 1:
                 response.strength = fit.own_strength(channel)
                 response.just_before_orders = fit.just_before_orders(channel)
+        del fit  # or two rounds' columns would be held at once
         execution.progress("Measuring contacts", 1 / ROUNDS)
     return responses
 
 
 def _can_fit(panel: Panel, channel: int) -> bool:
-    if min(panel.bought @ panel.exposure, np.count_nonzero(panel.amount)) < FEWEST_PURCHASES:
+    if (
+        min(int(panel.bought @ panel.exposure), int(np.count_nonzero(panel.amount)))
+        < FEWEST_PURCHASES
+    ):
         return False
     events, active = panel.contacts.outbound[channel], np.diff(panel.start) > 0
     opens, closes = np.zeros((2, len(active)))
@@ -133,7 +137,7 @@ class _Round:
             memory = response.best.curve.memory if response.candidates else USUAL_MEMORY
             stocks.append(panel.stock(channel, memory))
             knots, columns = self._basis(channel, memory, stocks[-1])
-            bases.append(columns)
+            bases += list(columns.T)
             shapes[channel] = columns @ curve.main_shapes(knots)
             self.places[channel] = slice(width, width + columns.shape[1])
             width += columns.shape[1]
@@ -144,8 +148,7 @@ class _Round:
             panel.total(speed * panel.exposure), 1e-9
         )
         nuisance = controls(panel, level[panel.customer] * speed, _mean_amount(panel, size), stocks)
-        design = np.hstack([*bases, nuisance])
-        self.fits = [WithinFit(outcome, design) for outcome in outcomes]
+        self.fits = [WithinFit(outcome, bases + nuisance) for outcome in outcomes]
         self.dispersion = {
             channel: self._dispersion(self._estimates(columns, self.places[channel]))
             for channel, columns in shapes.items()

@@ -20,12 +20,12 @@ class Memory:
     half_life: float
 
     def at(self, days: Floats) -> Floats:
-        age = days / self.half_life
+        age: Floats = days / self.half_life
         if self.shape == "plateau":
-            return np.exp(-((0.459 * age) ** 3))
+            return np.asarray(np.exp(-((0.459 * age) ** 3)))
         if self.shape == "delayed":
-            return age * np.exp(-1.678 * age)
-        return 0.5**age
+            return np.asarray(age * np.exp(-1.678 * age))
+        return np.asarray(0.5**age)
 
     def weights(self, period_days: float) -> Floats:
         """The stock, in contacts a month, that one contact leaves 1, 2, ... periods later."""

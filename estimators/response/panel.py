@@ -47,8 +47,9 @@ class Contacts:
         early = events.size * (events.period < self.first_period + lead_in)
         rate = np.bincount(owners(events.start), early, len(start) - 1) / lead_in
         remaining = np.cumsum(np.append(weights, 0)[::-1])[::-1]
-        inherited = remaining[(period - self.first_period).clip(0, len(weights))]
-        return stock(events, weights, start, period) + np.repeat(rate, np.diff(start)) * inherited
+        inherited: Floats = remaining[(period - self.first_period).clip(0, len(weights))]
+        inherited *= np.repeat(rate, np.diff(start))
+        return stock(events, weights, start, period) + inherited
 
 
 @dataclass(frozen=True)
@@ -126,8 +127,8 @@ def _surprise(
 
 def controls(
     panel: Panel, purchase_rate: Floats, mean_amount: Floats, stocks: list[Floats]
-) -> Floats:
-    """What the firm may have reacted to when it made a contact: rows by columns.
+) -> list[Floats]:
+    """What the firm may have reacted to when it made a contact, as columns.
 
     Past purchases enter as surprises, net of the rate and amount fitted so far. Raw purchases
     would hold the response itself, and controlling for them would distort it.
@@ -136,11 +137,11 @@ def controls(
     count = np.maximum(panel.total(panel.bought), 1)[panel.customer]
     exposure = np.maximum(panel.total(panel.exposure), 1)
     own_rate = count / exposure[panel.customer] / days
-    odd_amount = (panel.amount > 0) * np.minimum(panel.amount / mean_amount - 1, 5)
+    odd_amount = np.where(panel.amount > 0, np.minimum(panel.amount / mean_amount - 1, 5), 0.0)
 
     def surprise(seen: Floats, expected: Floats, half_life: float) -> Floats:
-        kept = 0.5 ** (np.arange(purchases.periods + 1) * days / half_life)
-        return _surprise(panel.start, panel.period, seen, expected, kept) / kept[1]
+        kept: Floats = 0.5 ** (np.arange(purchases.periods + 1) * days / half_life)
+        return _surprise(panel.start, panel.period, seen, expected, kept) / float(kept[1])
 
     def purchase_surprises(half_life: float) -> list[Floats]:
         extra = surprise(panel.bought, purchase_rate, half_life)
@@ -155,7 +156,10 @@ def controls(
         level = (panel.total(channel_stock * panel.exposure) / exposure)[panel.customer]
         level = np.log(level / level.mean() + 0.2)
         columns += [column * (level - level.mean()) for column in slow]
-    columns += [surprise(odd_amount, 0 * odd_amount, half_life) / count for half_life in (28, 160)]
+    columns += [
+        surprise(odd_amount, np.zeros_like(odd_amount), half_life) / count
+        for half_life in (28, 160)
+    ]
     tenure = (panel.period - purchases.period[purchases.start[panel.customer]]) * days
     columns += [0.5 ** (tenure / half_life) for half_life in (28, 112)]
     if len(panel.contacts.inbound.period):
@@ -163,4 +167,4 @@ def controls(
             weights = Memory("decay", half_life).weights(days)
             inbound = stock(panel.contacts.inbound, weights, panel.start, panel.period)
             columns.append(np.log1p(inbound))
-    return np.column_stack(columns)
+    return columns

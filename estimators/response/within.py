@@ -12,6 +12,7 @@ from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import kernel
 
 MOST_ITERATIONS = 12
+ROWS_A_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,15 @@ class Effects:
         return group_sums(self.outcome.customer, self.outcome.customers, weight, columns)
 
 
+def _cross(left: Floats, weight: Floats, right: Floats) -> Floats:
+    """left' diag(weight) right, in blocks that stay in the processor's cache."""
+    total = np.zeros((left.shape[1], right.shape[1]))
+    for first in range(0, len(weight), ROWS_A_BLOCK):
+        rows = slice(first, first + ROWS_A_BLOCK)
+        total += left[rows].T @ (right[rows] * weight[rows, None])
+    return total
+
+
 def _inverse(gram: Floats) -> Floats:
     """With a ridge too slight to matter unless a column has no variation of its own."""
     return np.asarray(np.linalg.inv(gram + 1e-3 * np.eye(len(gram))), dtype=float)
@@ -91,20 +101,24 @@ class Estimate:
 class WithinFit:
     """A converged fit, against which other columns can be tried at the cost of one step."""
 
-    def __init__(self, outcome: Outcome, design: Floats) -> None:
-        """`design` has the panel's rows."""
+    def __init__(self, outcome: Outcome, design: list[Floats]) -> None:
+        """`design` lists columns with the panel's rows."""
         self.outcome = outcome
         totals = [np.bincount(outcome.customer, part) for part in (outcome.value, outcome.exposure)]
         self.log_rate: Floats = np.log(totals[0][outcome.customer] / totals[1][outcome.customer])
-        self.columns = design[outcome.rows]
+        self.columns = np.empty((len(outcome.rows), len(design)))
+        for first in range(0, len(outcome.rows), ROWS_A_BLOCK):
+            block = slice(first, first + ROWS_A_BLOCK)
+            self.columns[block] = np.column_stack(
+                [column[outcome.rows[block]] for column in design]
+            )
         for iteration in range(MOST_ITERATIONS):
             mean = outcome.exposure * np.exp(self.log_rate)
             self.residual = outcome.value - mean
             self.effects = Effects(outcome, mean)
             # Centring again under new weights equals centring the original columns.
             self.effects.remove(self.columns)
-            rooted = self.columns * np.sqrt(mean)[:, None]
-            self.gram = rooted.T @ rooted
+            self.gram = _cross(self.columns, mean, self.columns)
             working = self.log_rate + self.residual / mean
             self.working = self.effects.remove(working[:, None].copy())[:, 0] * mean
             self.moments = self.working @ self.columns
@@ -127,13 +141,13 @@ class WithinFit:
 
     def estimate(self, candidate: Floats, instead_of: slice = slice(0)) -> Estimate:
         """Try columns with the panel's rows, beside the fit's own or in place of some."""
-        columns = self.effects.remove(candidate[self.outcome.rows])
-        weighted = columns * self.effects.weight[:, None]
+        columns = self.effects.remove(candidate.take(self.outcome.rows, axis=0))
+        weight = self.effects.weight
         others = np.delete(np.arange(len(self.gram)), instead_of)
-        cross = self.columns.T @ weighted
+        cross = _cross(self.columns, weight, columns)
         on_others = np.zeros_like(cross)
         on_others[others] = _inverse(self.gram[np.ix_(others, others)]) @ cross[others]
-        information = columns.T @ weighted - cross.T @ on_others
+        information = _cross(columns, weight, columns) - cross.T @ on_others
         information += 1e-3 * np.eye(len(information))
         score = self.working @ columns - self.moments @ on_others
         return Estimate(np.linalg.solve(information, score), information, columns, on_others)

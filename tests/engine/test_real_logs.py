@@ -1,0 +1,30 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import outlay
+
+CHANNELS = {"journey": {"type_a": 2, "type_b": 1, "type_c": 1.5}, "detailing": {"sales_call": 60}}
+
+
+@pytest.mark.parametrize("name", CHANNELS)
+def test_a_plan_in_budget_for_every_customer(shared_data, brief, name):
+    data = {role: shared_data / name / f"{role}.parquet" for role in ("transactions", "contacts")}
+    channels = {channel: {"unit_cost": cost} for channel, cost in CHANNELS[name].items()}
+    economics = {"unit_margin": 100} if name == "detailing" else {"margin": 0.25}
+    scenario = {"data": data, "channels": channels, "economics": economics | {"horizon_months": 12}}
+    result = outlay.run(scenario, overrides=brief)
+    assert set(result.plan["customer_id"]) == set(
+        pd.read_parquet(data["transactions"])["customer_id"]
+    )
+    assert 0 < result.plan["annual_cost"].sum() <= result.summary["budget"]
+    assert np.isfinite(result.plan.select_dtypes("number")).all(axis=None)
+
+
+def test_the_cdnow_holdout_is_forecast_as_well_as_pareto_nbd_does(shared_data):
+    orders = pd.read_parquet(shared_data / "cdnow" / "transactions.parquet")
+    scenario = {"data": {"transactions": orders, "as_of": "1997-09-30"}}
+    forecast = outlay.forecast(scenario, "1998-06-30").forecast.set_index("customer_id")
+    seen = orders.query("date > '1997-09-30'").groupby("customer_id")["date"].nunique()
+    error = forecast["purchases"].sub(seen, fill_value=0)
+    assert np.sqrt((error**2).mean()) < 1.02 * 1.6005  # BTYDplus's hierarchical Pareto/NBD

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from outlay.estimators.arrays import DAYS_A_MONTH
+from outlay.estimators.execution import Execution
+from outlay.estimators.purchases import extended
+from outlay.estimators.purchases.history import History
+from outlay.estimators.purchases.posterior import CustomerDraws, Posterior
+from outlay.estimators.response.lift import assumed_lift
+from outlay.planning.money import annuity, whole_units
+from outlay.planning.valuation import value_customers
+from outlay.scenarios.schema import Economics
+
+
+def clockwork_customer():
+    """Active with chance 0.8. Spends 1,000 after 2.5 months and then every 10, and after each
+    purchase stays with chance 0.9."""
+    prior = extended.prior(np.log(10 * DAYS_A_MONTH), np.log(1000))
+    named = dict(zip(prior.names, prior.mean, strict=True))
+    named |= {name: 25.0 for name in named if name.endswith("log_shape")}
+    named |= {"timing.log_drift_scale": -50.0, "lapse.intercept": np.log(0.1 / 0.9)}
+    one = np.ones(1)
+    history = History(np.array([0, 1]), 100 * one, one, 5000 * one, 101.0, 300.0, 0 * one, 0 * one)
+    draws = CustomerDraws(
+        *np.array([0.8, 2.5 * DAYS_A_MONTH, 0, 0.5, 1, 1, 0], np.float32).reshape(7, 1, 1)
+    )
+    return Posterior(history, prior.names, np.array([list(named.values())]), draws, 1, {})
+
+
+def test_a_clv_worked_by_hand():
+    # Two visits a year at 60 each add 10%. Today there are four, which add 15%.
+    lift = assumed_lift(0.1, 0.1, 2, np.array([4]), 6, 1, np.random.default_rng(1))
+    valuation = value_customers(
+        clockwork_customer(), 1.0, [lift], np.array([60.0]), Economics(margin=0.3), Execution()
+    )
+    today = (
+        300
+        * 0.8
+        * (1.0125**-2.5 + 0.9 * 1.0125**-12.5 + 0.81 * 1.0125**-22.5 + 0.729 * 1.0125**-32.5)
+    )
+    cost = 120 * (1 + 1.0125**-12 + 1.0125**-24)
+    assert (today, cost) == pytest.approx((681.44, 312.44), abs=0.01)
+
+    value = valuation.value(np.array([[2]]))
+    assert value.clv.item() == pytest.approx(today / 1.15 * 1.1 - cost, rel=1e-5)
+    assert value.gain.item() == pytest.approx(today / 1.15 * 0.1 - cost, rel=1e-5)
+    assert value.first_year_gain.item() == pytest.approx(
+        240 * 1.0125**-2.5 / 1.15 * 0.1 - 120, rel=1e-5
+    )
+    from_table = valuation.table(np.array([6])).gain(np.array([0]), np.array([[2]]))
+    assert from_table.item() == pytest.approx(value.gain.item(), rel=1e-5)
+
+
+def test_a_part_year_pays_its_part():
+    assert annuity(Economics(horizon_months=18)) == pytest.approx(1 + 0.5 * 1.0125**-12)
+
+
+def test_costs_round_up_and_the_budget_down():
+    costs, budget, units = whole_units(np.array([60, 0.07]), 100.019)
+    assert (costs.tolist(), budget, units) == ([6000, 7], 10001, 100)
+    assert whole_units(np.array([1 / 3]), 1)[0].tolist() == [333334]
