@@ -2,6 +2,8 @@
 
 import codecs
 import datetime
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -44,6 +46,14 @@ def _known_encoding(name: str) -> str:
         return codecs.lookup(name).name
     except LookupError:
         raise ValueError("name an encoding such as utf-8 or cp1252") from None
+
+
+def _whole_date(form: str) -> str:
+    example = datetime.datetime(2024, 12, 1, tzinfo=datetime.UTC)
+    with suppress(ValueError, re.error):
+        if datetime.datetime.strptime(example.strftime(form), form).date() == example.date():
+            return form
+    raise ValueError('give a format such as "%d/%m/%Y"')
 
 
 Source = Annotated[Path | pd.DataFrame, PlainValidator(_source), PlainSerializer(_describe_source)]
@@ -129,7 +139,7 @@ class Data(Section):
     as_of: datetime.date | None = None
     returns: Literal["net", "ignore"] = "net"
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
-    date_format: str | None = None
+    date_format: Annotated[str, AfterValidator(_whole_date)] | None = None
     decimal: Literal[".", ","] | None = None
     columns: Columns = Columns()
 

@@ -12,7 +12,7 @@ from outlay.reading.tables import Table
 Column: TypeAlias = "pd.Series[Any]"
 
 DATE_FORMATS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m"),
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m", "%y-%m-%d"),
     *(
         f"%{first}{mark}%{second}{mark}%{year}"
         for first, second in ("dm", "md")

@@ -44,7 +44,7 @@ class Table:
 
     def refuse(self, column: str, bad: "pd.Series[bool]", problem: str) -> NoReturn:
         """Name the first of the bad rows."""
-        row = int(bad.index[bad.argmax()])
+        row = int(bad.index.to_numpy()[bad.argmax()])
         value = self.column(column).loc[row]
         shown = "an empty cell" if pd.isna(value) or value == "" else f'"{str(value)[:60]}"'
         others = f" {bad.sum() - 1:,} more rows have this fault." if bad.sum() > 1 else ""

@@ -53,6 +53,7 @@ def test_the_callers_dict_is_left_alone():
         ({"channels.rich.assumed_lift": [0.1, 0.2]}, "assumed_at together"),
         ({"channels.rich.assumed_lift": [5, 10], "channels.rich.assumed_at": 4}, "5% is 0.05"),
         ({"channels.rich.includes": ["Standard"]}, "both include"),
+        ({"data.date_format": "dd/mm/yyyy"}, "a format such as"),
         ({"seed.x": 1}, "holds a value"),
     ],
 )
