@@ -116,6 +116,7 @@ def _channel(
         "typical_contacts": channel.typical_contacts,
         "most_contacts": channel.most_contacts,
         "lift": interval(channel.typical_rise),
+        "chance_of_a_rise": channel.chance_of_a_rise,
     }
     if channel.kind == "assumed" and break_even is not None:
         entry["break_even_lift"] = break_even * float(np.mean(channel.typical_rise))

@@ -1,6 +1,6 @@
 """What is known about each channel, and so whether and how far a plan may use it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -16,8 +16,9 @@ from outlay.scenarios.schema import MOST_CONTACTS, Scenario
 
 LARGEST_STANDARD_ERROR = 0.05
 CLEAR_STANDARD_ERRORS = 3
-# A channel less likely than this to raise revenue gets no money.
-CONVINCING_CHANCE = 0.8
+# A channel less likely than this to raise revenue gets no money. The bar is lower where another
+# channel has shown beyond doubt that these customers respond to contact.
+CONVINCING_CHANCE, CONVINCING_BESIDE_ANOTHER, BEYOND_DOUBT = 0.8, 0.5, 0.99
 # A level of contact can be judged when this share of contacted customer-years, and this many,
 # reach it.
 SUPPORT_SHARE, SUPPORT_COUNT = 0.01, 20
@@ -48,6 +49,7 @@ class Evidence:
     lift: Lift | None  # None where the channel is unmeasured, and is held
     typical_contacts: int
     supported_contacts: int
+    convincing_chance: float = CONVINCING_CHANCE
 
     @property
     def measured(self) -> bool:
@@ -61,9 +63,13 @@ class Evidence:
         return np.asarray(np.expm1(self.lift.mean[:, level], dtype=float))
 
     @property
-    def no_clear_rise(self) -> bool:
+    def chance_of_a_rise(self) -> float:
         # Draws in which the channel does nothing are zero up to rounding.
-        return self.measured and bool(np.mean(self.typical_rise > 1e-6) < CONVINCING_CHANCE)
+        return float(np.mean(self.typical_rise > 1e-6))
+
+    @property
+    def no_clear_rise(self) -> bool:
+        return self.measured and self.chance_of_a_rise < self.convincing_chance
 
     @property
     def most_contacts(self) -> int:
@@ -136,4 +142,6 @@ def weigh_evidence(
             )
         else:
             evidence.append(Evidence(name, "observational", finding, None, 0, 0))
+    if any(channel.measured and channel.chance_of_a_rise > BEYOND_DOUBT for channel in evidence):
+        return [replace(item, convincing_chance=CONVINCING_BESIDE_ANOTHER) for item in evidence]
     return evidence

@@ -1,5 +1,6 @@
 """Measure every channel's response from the logs: its memory, its curve and its strength."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,13 +9,17 @@ from outlay.estimators.arrays import Floats, Integers, owners, sample_customers
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.history import Purchases
 from outlay.estimators.response import curve, strength
+from outlay.estimators.response.controls import Controls
 from outlay.estimators.response.curve import CurvePosterior
 from outlay.estimators.response.memory import MEMORIES, USUAL_MEMORY, Memory
-from outlay.estimators.response.panel import Contacts, Panel, build_panel, controls
+from outlay.estimators.response.panel import Contacts, Panel, build_panel, without_rhythm
 from outlay.estimators.response.strength import Strength
 from outlay.estimators.response.within import Estimate, Outcome, WithinFit
 
-ROUNDS = 3
+# Each stage refits at the likeliest memory and curve that the one before found.
+STAGES = ("survey", "traits", "final")
+SHORT_LIST = 3
+TIMING, AMOUNTS = 0, 1
 MOST_PURCHASES = 200_000
 # Standard errors come from the spread between customers, which fewer than this cannot show.
 FEWEST_CUSTOMERS = 30
@@ -56,18 +61,22 @@ def measure_response(
         index: ChannelResponse(strength.uniform_strength(purchases.customers)) for index in channels
     }
     traits = np.column_stack([_size_traits(purchases), traits])
-    outcomes = _outcomes(panel)
-    for index in range(ROUNDS):
-        fit = _Round(panel, outcomes, sample, responses)
+    rhythm = _rhythm(panel, random)
+    plausible: dict[int, tuple[Memory, ...]] = dict.fromkeys(channels, MEMORIES)
+    for stage in STAGES:
+        fit = _Round(panel, sample, responses, rhythm)
         for channel, response in responses.items():
-            response.candidates = fit.compare_memories(channel, execution)
-            if index == ROUNDS - 2 and response.best.log_weight > CERTAIN_LOG_ODDS:
+            memories = plausible[channel][: SHORT_LIST if stage == "traits" else None]
+            response.candidates = fit.compare_memories(channel, memories, execution)
+            if stage == "survey":
+                plausible[channel] = tuple(item.curve.memory for item in response.candidates)
+            elif stage == "traits" and response.best.log_weight > CERTAIN_LOG_ODDS:
                 response.strength = fit.strength_by_traits(channel, traits)
-            elif index == ROUNDS - 1:
+            elif stage == "final":
                 response.strength = fit.own_strength(channel)
                 response.just_before_orders = fit.just_before_orders(channel)
         del fit  # or two rounds' columns would be held at once
-        execution.progress("Measuring contacts", 1 / ROUNDS)
+        execution.progress("Measuring contacts", 1 / len(STAGES))
     return responses
 
 
@@ -96,11 +105,6 @@ def _size_traits(purchases: Purchases) -> Floats:
     return np.asarray((logs - logs.mean(axis=0)) / np.maximum(logs.std(axis=0), 0.1))
 
 
-def _mean_amount(panel: Panel, lift: Floats) -> Floats:
-    level = panel.total(panel.amount) / np.maximum(panel.total(lift * (panel.amount > 0)), 1e-9)
-    return np.maximum(level[panel.customer] * lift, 1e-300)
-
-
 def _outcomes(panel: Panel) -> list[Outcome]:
     """Purchases, and amounts relative to the customer's own mean."""
     ones = np.ones(len(panel.period))
@@ -111,8 +115,28 @@ def _outcomes(panel: Panel) -> list[Outcome]:
 
     return [
         outcome(np.flatnonzero(panel.exposure), panel.bought, panel.exposure),
-        outcome(np.flatnonzero(panel.amount), panel.amount / _mean_amount(panel, ones), ones),
+        outcome(
+            np.flatnonzero(panel.amount),
+            panel.amount / panel.scaled_to(panel.amount, 1.0 * (panel.amount > 0), ones),
+            ones,
+        ),
     ]
+
+
+def _rhythm(panel: Panel, random: np.random.Generator) -> Floats:
+    """How the purchase rate answers to surprises, beyond what it seems to when timing is random.
+
+    Within a customer, more purchases now must mean fewer later, which is arithmetic, not rhythm.
+    """
+
+    def answer(rows: Panel) -> Floats:
+        ones = np.ones(len(rows.period))
+        controls = Controls(rows, ones, ones, [])
+        fit = WithinFit(_outcomes(rows)[TIMING], controls.columns())
+        return fit.coefficients[: len(controls.surprises)]
+
+    scrambled = build_panel(without_rhythm(panel.purchases, random), panel.contacts, random)
+    return answer(panel) - answer(scrambled)
 
 
 class _Round:
@@ -121,9 +145,9 @@ class _Round:
     def __init__(
         self,
         panel: Panel,
-        outcomes: list[Outcome],
         sample: Integers,
         responses: dict[int, ChannelResponse],
+        rhythm: Floats,
     ) -> None:
         self.panel, self.sample, self.responses = panel, sample, responses
         self.strength = {
@@ -137,18 +161,25 @@ class _Round:
             memory = response.best.curve.memory if response.candidates else USUAL_MEMORY
             stocks.append(panel.stock(channel, memory))
             knots, columns = self._basis(channel, memory, stocks[-1])
-            bases += list(columns.T)
+            bases.append(columns)
             shapes[channel] = columns @ curve.main_shapes(knots)
             self.places[channel] = slice(width, width + columns.shape[1])
             width += columns.shape[1]
             if response.candidates:
                 log_lifts += np.array([response.best.timing, response.best.amounts]) @ columns.T
-        speed, size = np.exp(log_lifts)
-        level = panel.total(panel.bought * panel.exposure) / np.maximum(
-            panel.total(speed * panel.exposure), 1e-9
-        )
-        nuisance = controls(panel, level[panel.customer] * speed, _mean_amount(panel, size), stocks)
-        self.fits = [WithinFit(outcome, bases + nuisance) for outcome in outcomes]
+        self.controls = Controls(panel, np.exp(log_lifts[0]), np.exp(log_lifts[1]), stocks)
+        self.rhythm, nuisance = rhythm, self.controls.columns()
+        timing, amounts = _outcomes(panel)
+        # One Gauss-Newton step: the surprises already carry the lift fitted so far.
+        offset = log_lifts[TIMING] - self._carry(TIMING, log_lifts[TIMING][:, None])[:, 0]
+        timing = replace(timing, exposure=timing.exposure * np.exp(offset[timing.rows].clip(-5, 5)))
+        self.fits = [
+            WithinFit(
+                outcome,
+                [column for part in bases for column in self._carry(index, part).T] + nuisance,
+            )
+            for index, outcome in enumerate((timing, amounts))
+        ]
         self.dispersion = {
             channel: self._dispersion(self._estimates(columns, self.places[channel]))
             for channel, columns in shapes.items()
@@ -160,7 +191,13 @@ class _Round:
         return knots, curve.basis(stock, knots, self.strength[channel])
 
     def _estimates(self, columns: Floats, instead_of: slice = slice(0)) -> list[Estimate]:
-        return [fit.estimate(columns, instead_of) for fit in self.fits]
+        return [self._estimate(index, columns, instead_of) for index in range(len(self.fits))]
+
+    def _estimate(self, outcome: int, columns: Floats, instead_of: slice = slice(0)) -> Estimate:
+        return self.fits[outcome].estimate(self._carry(outcome, columns), instead_of)
+
+    def _carry(self, outcome: int, columns: Floats) -> Floats:
+        return self.controls.carry(self.rhythm, columns) if outcome == TIMING else columns
 
     def _dispersion(self, estimates: list[Estimate]) -> Floats:
         """The sandwich variance by customer over the Poisson one, for timing and amounts."""
@@ -176,9 +213,10 @@ class _Round:
             return np.eye(2)
         return np.asarray(scores @ scores.T / min(live) + np.diag([1e-2, 1e-4]))
 
-    def compare_memories(self, channel: int, execution: Execution) -> list[CurvePosterior]:
-        earlier = self.responses[channel].candidates
-        memories = [candidate.curve.memory for candidate in earlier] or MEMORIES
+    def compare_memories(
+        self, channel: int, memories: Sequence[Memory], execution: Execution
+    ) -> list[CurvePosterior]:
+        """Posteriors for the memories that are not hopeless, the likeliest first."""
 
         def posterior(memory: Memory) -> CurvePosterior:
             knots, columns = self._basis(channel, memory, self.panel.stock(channel, memory))
@@ -201,9 +239,9 @@ class _Round:
         centred = traits - counts @ traits[self.sample] / counts.sum()
         on_rows = centred[self.sample][self.panel.customer]
         information, score = 1e-2 * np.eye(traits.shape[1]), np.zeros(traits.shape[1])
-        scales = np.diag(self.dispersion[channel])
-        for fit, fitted, scale in zip(self.fits, self._fitted_curves(channel), scales, strict=True):
-            estimate = fit.estimate(on_rows * fitted[:, None])
+        for outcome, fitted in enumerate(self._fitted_curves(channel)):
+            estimate = self._estimate(outcome, on_rows * fitted[:, None])
+            scale = self.dispersion[channel][outcome, outcome]
             information += estimate.information / scale
             score += estimate.information @ estimate.coefficients / scale
         noise = np.linalg.inv(information)
@@ -215,9 +253,11 @@ class _Round:
         middle = (panel.start[:-1] + panel.start[1:]) / 2
         half = 2 * panel.customer + (np.arange(len(panel.period)) >= middle[panel.customer])
         score, information = np.zeros((2, 2 * len(self.sample)))
-        scales = np.diag(self.dispersion[channel])
-        for fit, fitted, scale in zip(self.fits, self._fitted_curves(channel), scales, strict=True):
-            column = fit.partialled(fit.estimate(fitted[:, None], self.places[channel]))[:, 0]
+        for outcome, fitted in enumerate(self._fitted_curves(channel)):
+            fit, scale = self.fits[outcome], self.dispersion[channel][outcome, outcome]
+            column = fit.partialled(self._estimate(outcome, fitted[:, None], self.places[channel]))[
+                :, 0
+            ]
             group = half[fit.outcome.rows]
             score += np.bincount(group, column * fit.residual, len(score)) / scale
             information += np.bincount(group, column**2 * fit.effects.weight, len(score)) / scale
@@ -228,6 +268,6 @@ class _Round:
         return replace(known, score=own_score, precision=precision, spread_chances=chances)
 
     def just_before_orders(self, channel: int) -> float:
-        estimate = self.fits[0].estimate(self.panel.stock(channel, JUST_BEFORE)[:, None])
+        estimate = self._estimate(TIMING, self.panel.stock(channel, JUST_BEFORE)[:, None])
         precision = estimate.information[0, 0] / self.dispersion[channel][0, 0]
         return float(estimate.coefficients[0] * np.sqrt(precision))

@@ -1,4 +1,4 @@
-"""The customer-periods on which the response is measured, and the controls that go with them.
+"""The customer-periods on which the response is measured.
 
 Only the time between a customer's first and last purchase is used. They are known to be active
 then, so nothing depends on how customers lapse or on whether the firm stops calling those who do.
@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 
 from outlay.estimators.arrays import Floats, Integers, owners, positions, starts_from
-from outlay.estimators.execution import kernel
 from outlay.estimators.purchases.history import Purchases
 from outlay.estimators.response.memory import Events, Memory, stock
 
@@ -77,6 +76,11 @@ class Panel:
     def total(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.customer, values, len(self.start) - 1), dtype=float)
 
+    def scaled_to(self, totals: Floats, weight: Floats, shape: Floats) -> Floats:
+        """`shape`, scaled so that its weighted sum for each customer is that of `totals`."""
+        level = self.total(totals) / np.maximum(self.total(weight * shape), 1e-9)
+        return np.maximum(level[self.customer] * shape, 1e-300)
+
     def stock(self, channel: int, memory: Memory) -> Floats:
         days = self.purchases.period_days
         return self.contacts.stock(channel, memory.weights(days), days, self.start, self.period)
@@ -111,60 +115,16 @@ def build_panel(purchases: Purchases, contacts: Contacts, random: np.random.Gene
     return Panel(purchases, contacts, start, period, bought, exposure, amount)
 
 
-@kernel
-def _surprise(
-    start: Integers, period: Integers, seen: Floats, expected: Floats, kept: Floats
-) -> Floats:
-    """The decayed sum of `seen` less `expected`, which accrues every period. `kept` is by lag."""
-    result = np.zeros(len(period))
-    for customer in range(len(start) - 1):
-        for row in range(start[customer] + 1, start[customer + 1]):
-            carry = kept[period[row] - period[row - 1]]
-            accrued = expected[row - 1] * kept[1] * (1.0 - carry) / (1.0 - kept[1])
-            result[row] = (result[row - 1] + seen[row - 1]) * carry - accrued
-    return result
-
-
-def controls(
-    panel: Panel, purchase_rate: Floats, mean_amount: Floats, stocks: list[Floats]
-) -> list[Floats]:
-    """What the firm may have reacted to when it made a contact, as columns.
-
-    Past purchases enter as surprises, net of the rate and amount fitted so far. Raw purchases
-    would hold the response itself, and controlling for them would distort it.
-    """
-    days, purchases = panel.purchases.period_days, panel.purchases
-    count = np.maximum(panel.total(panel.bought), 1)[panel.customer]
-    exposure = np.maximum(panel.total(panel.exposure), 1)
-    own_rate = count / exposure[panel.customer] / days
-    odd_amount = np.where(panel.amount > 0, np.minimum(panel.amount / mean_amount - 1, 5), 0.0)
-
-    def surprise(seen: Floats, expected: Floats, half_life: float) -> Floats:
-        kept: Floats = 0.5 ** (np.arange(purchases.periods + 1) * days / half_life)
-        return _surprise(panel.start, panel.period, seen, expected, kept) / float(kept[1])
-
-    def purchase_surprises(half_life: float) -> list[Floats]:
-        extra = surprise(panel.bought, purchase_rate, half_life)
-        # Over the count, it cancels the bias of removing a customer's own mean (Nickell 1981).
-        # Over the usual level, it follows a change in their pace.
-        return [extra / count, extra / (1 + own_rate * half_life)]
-
-    columns = [column for half_life in (7, 20, 56, 160) for column in purchase_surprises(half_life)]
-    # A firm reacts more to the customers whom it contacts more.
-    slow = purchase_surprises(56) + purchase_surprises(250)
-    for channel_stock in stocks:
-        level = (panel.total(channel_stock * panel.exposure) / exposure)[panel.customer]
-        level = np.log(level / level.mean() + 0.2)
-        columns += [column * (level - level.mean()) for column in slow]
-    columns += [
-        surprise(odd_amount, np.zeros_like(odd_amount), half_life) / count
-        for half_life in (28, 160)
-    ]
-    tenure = (panel.period - purchases.period[purchases.start[panel.customer]]) * days
-    columns += [0.5 ** (tenure / half_life) for half_life in (28, 112)]
-    if len(panel.contacts.inbound.period):
-        for half_life in (7, 28):
-            weights = Memory("decay", half_life).weights(days)
-            inbound = stock(panel.contacts.inbound, weights, panel.start, panel.period)
-            columns.append(np.log1p(inbound))
-    return columns
+def without_rhythm(purchases: Purchases, random: np.random.Generator) -> Purchases:
+    """Each customer's purchases between their first and last, moved to random distinct periods."""
+    owner, place = owners(purchases.start), positions(purchases.start)
+    first, last = purchases.period[purchases.start[:-1]], purchases.period[purchases.start[1:] - 1]
+    counts = np.diff(purchases.start)
+    spare = last - first + 1 - counts
+    # Sorted uniforms share out the periods without a purchase; the ends take none and all.
+    share = np.where(
+        place == 0, 0, np.where(place == counts[owner] - 1, 1, random.random(len(owner)))
+    )
+    share = share[np.lexsort((share, owner))]
+    idle = np.minimum((share * (spare[owner] + 1)).astype(np.int64), spare[owner])
+    return replace(purchases, period=first[owner] + place + idle)
