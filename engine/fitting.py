@@ -17,7 +17,8 @@ from outlay.estimators.purchases.posterior import Posterior, Sampling, sample_po
 from outlay.estimators.purchases.projection import Paths, project
 from outlay.estimators.purchases.traits import with_traits
 from outlay.estimators.response.clock import steady_history
-from outlay.estimators.response.measure import ChannelResponse, measure_response
+from outlay.estimators.response.measure import measure_response
+from outlay.estimators.response.panel_fit import ChannelResponse
 from outlay.loading import Overrides, load_scenario
 from outlay.planning.budget import contacts_today
 from outlay.planning.comparison import compare_rules

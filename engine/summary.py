@@ -66,7 +66,7 @@ def summarise_plans(
 
 
 def _rule(plan: RulePlan, current: RulePlan, years: float) -> dict[str, Any]:
-    cost, choice = float(plan.table["annual_cost"].sum()), plan.choice
+    cost, choice = round(float(plan.table["annual_cost"].sum()), 6), plan.choice
     extras = {
         "search_gap": choice.search_gap,
         "marginal_gain": choice.marginal_gain,

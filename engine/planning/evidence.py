@@ -9,7 +9,7 @@ from outlay.errors import InputError
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import Execution
 from outlay.estimators.response.lift import Lift, assumed_lift, measured_lift
-from outlay.estimators.response.measure import ChannelResponse
+from outlay.estimators.response.panel_fit import ChannelResponse
 from outlay.reading.contacts import ContactLog
 from outlay.reading.logs import Logs
 from outlay.scenarios.schema import MOST_CONTACTS, Scenario

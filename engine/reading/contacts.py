@@ -58,7 +58,11 @@ class ContactLog:
         rows = self.rows.assign(period=period)
 
         def events(chosen: "pd.Series[bool]") -> Events:
-            sizes = rows[chosen].groupby(["customer", "period"], as_index=False)[["count"]].sum()
+            sizes = (
+                rows[chosen & (rows["count"] > 0)]
+                .groupby(["customer", "period"], as_index=False)[["count"]]
+                .sum()
+            )
             start = starts_from(np.bincount(sizes["customer"], minlength=self.customers))
             return Events(
                 start, np.array(sizes["period"], np.int64), np.array(sizes["count"], float)

@@ -16,6 +16,7 @@ from outlay.reading.tables import Table
 from outlay.scenarios.schema import Data
 
 LONGEST_LOG_YEARS = 40
+STRAY_AMOUNT_RATIO = 100
 FEWEST_REPEAT_PURCHASES = 10
 
 
@@ -82,6 +83,7 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
             "to learn how often customers return. Give a longer log."
         )
     _refuse_stray_dates(ledger)
+    _refuse_stray_amount(ledger, rows)
     dates = pd.DatetimeIndex(rows["date"])
     periods = find_periods(dates)
     if as_of and as_of - latest > longest_lull(dates):
@@ -133,6 +135,20 @@ def _merge_and_net(rows: pd.DataFrame) -> tuple[pd.DataFrame, float]:
         if measure == "amount":
             excess = float(lowest.groupby(customer).first().sum())
     return days[days.pop("bought") > 0].reset_index(drop=True), excess
+
+
+def _refuse_stray_amount(ledger: Ledger, purchases: pd.DataFrame) -> None:
+    """An id or barcode typed as an amount would otherwise be most of the forecast."""
+    runner_up, largest = np.sort(purchases["amount"])[-2:]
+    if largest > STRAY_AMOUNT_RATIO * runner_up > 0 and 2 * largest > purchases["amount"].sum():
+        purchase = purchases.iloc[purchases["amount"].argmax()]
+        keys = ["customer_id", "date"]
+        amounts = ledger.rows["amount"][(ledger.rows[keys] == purchase[keys]).all(axis=1)]
+        column = "amount" if ledger.table.has("amount") else "unit_price"
+        problem = (
+            "makes one purchase worth more than all the others together. Correct or remove it."
+        )
+        ledger.table.refuse(column, amounts == amounts.max(), problem)
 
 
 def _refuse_stray_dates(ledger: Ledger) -> None:

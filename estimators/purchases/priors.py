@@ -56,6 +56,8 @@ def draw_scale_ratio(
     `squares` sums `count` squared standard effects. The proposal is the likelihood under a prior
     flat in the log scale, so only the half-normal prior is left to the Metropolis ratio.
     """
+    if not squares:  # effects still at their starting value say nothing
+        return 1.0
     ratio = math.sqrt(squares / random.chisquare(count))
     log_acceptance = math.log(ratio) - (ratio**2 - 1) * scale**2 / (2 * prior_sd**2)
     return ratio if -random.standard_exponential() < log_acceptance else 1.0

@@ -12,8 +12,8 @@ from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers, chunks, owne
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.history import History, spell_lengths
 from outlay.estimators.response.curve import interpolate
-from outlay.estimators.response.measure import ChannelResponse
 from outlay.estimators.response.panel import Contacts
+from outlay.estimators.response.panel_fit import ChannelResponse
 
 CUSTOMERS_A_CHUNK = 256
 

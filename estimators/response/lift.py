@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.response.curve import CurvePosterior, allocate
-from outlay.estimators.response.measure import ChannelResponse
+from outlay.estimators.response.panel_fit import ChannelResponse
 
 
 @dataclass(frozen=True)

@@ -37,8 +37,10 @@ class Memory:
 
     @property
     def log_prior(self) -> float:
-        """Around four weeks, and plain decay twice as likely as another shape."""
-        return -0.5 * math.log(self.half_life / 28) ** 2 + math.log(2) * (self.shape == "decay")
+        """Likely 8 to 96 days, and plain decay twice as likely as another shape."""
+        return -0.5 * (math.log(self.half_life / 28) / 0.75) ** 2 + math.log(2) * (
+            self.shape == "decay"
+        )
 
 
 USUAL_MEMORY = Memory("decay", 28)

@@ -11,7 +11,7 @@ from scipy import sparse
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import kernel
 
-MOST_ITERATIONS = 12
+SCALING_PASSES = 6
 ROWS_A_BLOCK = 4096
 
 
@@ -98,46 +98,42 @@ class Estimate:
     on_others: Floats  # their regression on the fit's columns
 
 
+def _fitted_mean(outcome: Outcome, log_lift: Floats) -> Floats:
+    """The lift times customer and calendar effects, by iterative proportional fitting."""
+    mean: Floats = outcome.exposure * np.exp(log_lift)
+    margins = [
+        (group, np.bincount(group, outcome.value)) for group in (outcome.calendar, outcome.customer)
+    ]
+    for group, totals in margins * SCALING_PASSES:
+        mean *= ((totals + 1e-6) / (np.bincount(group, mean) + 1e-6))[group]
+    return mean
+
+
 class WithinFit:
-    """A converged fit, against which other columns can be tried at the cost of one step."""
+    """One Gauss-Newton step from a working lift, against which other columns can be tried.
 
-    def __init__(self, outcome: Outcome, design: list[Floats]) -> None:
-        """`design` lists columns with the panel's rows."""
-        self.outcome = outcome
-        totals = [np.bincount(outcome.customer, part) for part in (outcome.value, outcome.exposure)]
-        self.log_rate: Floats = np.log(totals[0][outcome.customer] / totals[1][outcome.customer])
-        self.columns = np.empty((len(outcome.rows), len(design)))
-        for first in range(0, len(outcome.rows), ROWS_A_BLOCK):
+    Controls never enter the exponential. There, their variance, which grows with the purchase
+    rate, would take over part of the lift.
+    """
+
+    def __init__(
+        self, outcome: Outcome, design: list[Floats], log_lift: Floats, explained: Floats
+    ) -> None:
+        """Arguments have the panel's rows. `explained` is the working lift in `design`'s terms."""
+        self.outcome, rows = outcome, outcome.rows
+        mean = _fitted_mean(outcome, log_lift[rows])
+        self.effects = Effects(outcome, mean)
+        self.columns = np.empty((len(rows), len(design)))
+        for first in range(0, len(rows), ROWS_A_BLOCK):
             block = slice(first, first + ROWS_A_BLOCK)
-            self.columns[block] = np.column_stack(
-                [column[outcome.rows[block]] for column in design]
-            )
-        for iteration in range(MOST_ITERATIONS):
-            mean = outcome.exposure * np.exp(self.log_rate)
-            self.residual = outcome.value - mean
-            self.effects = Effects(outcome, mean)
-            # Centring again under new weights equals centring the original columns.
-            self.effects.remove(self.columns)
-            self.gram = _cross(self.columns, mean, self.columns)
-            working = self.log_rate + self.residual / mean
-            self.working = self.effects.remove(working[:, None].copy())[:, 0] * mean
-            self.moments = self.working @ self.columns
-            self.coefficients = _inverse(self.gram) @ self.moments
-            fitted = working - self.working / mean + self.columns @ self.coefficients
-            if iteration == MOST_ITERATIONS - 1 or not self._climb(fitted - self.log_rate):
-                break
-
-    def _climb(self, direction: Floats) -> bool:
-        """Take Newton's step, halved until it helps, unless too little is left to gain."""
-        if direction**2 @ self.effects.weight < 2.0:
-            return False
-        for _ in range(20):
-            move = (self.log_rate + direction).clip(-25, 25) - self.log_rate
-            if self.outcome.value @ move > self.effects.weight @ np.expm1(move):
-                self.log_rate = self.log_rate + move
-                return True
-            direction = direction / 2
-        return False
+            self.columns[block] = np.column_stack([column[rows[block]] for column in design])
+        self.effects.remove(self.columns)
+        self.gram = _cross(self.columns, mean, self.columns)
+        working = explained[rows] + outcome.value / mean - 1
+        self.working = self.effects.remove(working[:, None])[:, 0] * mean
+        self.moments = self.working @ self.columns
+        self.coefficients = _inverse(self.gram) @ self.moments
+        self.residual = self.working - mean * (self.columns @ self.coefficients)
 
     def estimate(self, candidate: Floats, instead_of: slice = slice(0)) -> Estimate:
         """Try columns with the panel's rows, beside the fit's own or in place of some."""

@@ -92,6 +92,7 @@ def test_parquet_and_numeric_ids(tmp_path):
         (CLEAN + "7,2024-03-01,inf\n", "row 20.*not a number"),
         (CLEAN + "7,2024-03-01,1,200\n", "row 20: more cells than the header"),
         (CLEAN + "7,2042-03-01,5\n", "row 20.*long after the other dates"),
+        (CLEAN + "7,2024-03-01,4006381333931\n", "row 20.*more than all the others"),
         (CLEAN.replace("amount", "value"), r'no column "amount".*\[data.columns.transactions\]'),
         (CLEAN.replace("amount", "amount,amount"), "2 columns could be"),
         (HEADER + "\n7,01/02/2024,5\n", 'row 2.*two ways. Set data.date_format to "%d/%m/%Y" or'),
@@ -100,7 +101,7 @@ def test_parquet_and_numeric_ids(tmp_path):
         (HEADER + "\n", "no rows"),
         ("", "empty"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_files_are_refused_with_place_and_cure(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
