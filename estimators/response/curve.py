@@ -63,7 +63,7 @@ def smooth_covariance(knots: Floats) -> Floats:
     straight = knots / knots[-1]
     wander = np.minimum.outer(straight, straight)
     return np.asarray(
-        0.45 * saturating.T @ saturating + 0.5 * np.outer(straight, straight) + 0.03 * wander
+        0.45 * saturating.T @ saturating + 0.5 * np.outer(straight, straight) + 0.003 * wander
     )
 
 
