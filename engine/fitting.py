@@ -40,6 +40,11 @@ WHAT_A_PLAN_NEEDS = (
 
 
 def can_plan(scenario: Scenario, logs: Logs) -> bool:
+    if scenario.data.contacts is not None and not scenario.channels:
+        raise InputError(
+            "channels: a plan needs the cost of each kind of contact in the log. Add a section "
+            "such as [channels.visit] with unit_cost = 60."
+        )
     return logs.contacts is not None or any(
         channel.assumed_lift for channel in scenario.channels.values()
     )
@@ -103,22 +108,7 @@ class Fit:
 
     def plan(self, overrides: Overrides | None = None) -> PlanResult:
         """`overrides` may change the budget, economics, rule, unit costs and contact limits."""
-        scenario = load_scenario(self.scenario, overrides)
-        for key in overrides or {}:
-            section, last = key.split(".")[0], key.split(".")[-1]
-            known_channel = section == "channels" and list(scenario.channels) == list(
-                self.scenario.channels
-            )
-            if section not in ("budget", "economics", "plan") and not (
-                known_channel and last in ("unit_cost", "max_contacts")
-            ):
-                raise InputError(f"{key}: changing this needs a new fit. Pass it to outlay.fit.")
-        if not can_plan(scenario, self.logs):
-            raise InputError(WHAT_A_PLAN_NEEDS)
-        if margin_measure(scenario) != self.measure:
-            raise InputError(
-                "Changing between margin and unit_margin needs a new fit. Pass it to outlay.fit."
-            )
+        scenario = self._replanned(overrides or {})
         today, draws = contacts_today(scenario, self.logs), len(self.posterior.population)
         with threadpool_limits(1):
             evidence = weigh_evidence(
@@ -150,6 +140,24 @@ class Fit:
         plans = {name: self._for_everyone(plan.table) for name, plan in comparison.plans.items()}
         gains = pd.DataFrame({name: plan.gain for name, plan in comparison.plans.items()})
         return PlanResult(plans[comparison.rule], plans, gains, summary)
+
+    def _replanned(self, overrides: Overrides) -> Scenario:
+        scenario = load_scenario(self.scenario, overrides)
+        channel_keys = {
+            f"channels.{name}.{key}"
+            for name in self.scenario.channels
+            for key in ("unit_cost", "max_contacts")
+        }
+        for key in overrides:
+            if key.split(".")[0] not in ("budget", "economics", "plan") and key not in channel_keys:
+                raise InputError(f"{key}: changing this needs a new fit. Pass it to outlay.fit.")
+        if not can_plan(scenario, self.logs):
+            raise InputError(WHAT_A_PLAN_NEEDS)
+        if margin_measure(scenario) != self.measure:
+            raise InputError(
+                "Changing between margin and unit_margin needs a new fit. Pass it to outlay.fit."
+            )
+        return scenario
 
     def _for_everyone(self, table: pd.DataFrame) -> pd.DataFrame:
         """Customers seen only in returns get zeros: there is nothing to forecast from."""

@@ -89,16 +89,12 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
     if as_of and as_of - latest > longest_lull(dates):
         raise InputError(
             f"{table.name}: the log ends on {latest:%Y-%m-%d}, long before data.as_of "
-            f"({data.as_of}), "
-            "so everyone would seem to have left. Remove as_of, or give the later rows."
+            f"({data.as_of}), so everyone would seem to have left. Remove as_of, or give the "
+            "later rows."
         )
     begins, ends = periods.span(dates.min(), as_of or dates.max())
-    if (
-        periods.grain == "month"
-        and as_of
-        and not as_of.is_month_end
-        and as_of.day < dates.max().day
-    ):
+    mid_month = periods.grain == "month" and as_of and not as_of.is_month_end
+    if as_of and mid_month and as_of.day < dates.max().day:
         ends = as_of - pd.offsets.MonthEnd(1)  # this month's total is dated after as_of
 
     returned = ledger.rows[ledger.rows["amount"] < 0]

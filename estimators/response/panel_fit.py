@@ -178,9 +178,8 @@ class PanelFit:
         score, information = np.zeros((2, 2 * len(self.sample)))
         for outcome, fitted in enumerate(self._fitted_curves(channel)):
             fit, scale = self.fits[outcome], self.dispersion[channel][outcome, outcome]
-            column = fit.partialled(self._estimate(outcome, fitted[:, None], self.places[channel]))[
-                :, 0
-            ]
+            estimate = self._estimate(outcome, fitted[:, None], self.places[channel])
+            column = fit.partialled(estimate)[:, 0]
             group = half[fit.outcome.rows]
             score += np.bincount(group, column * fit.residual, len(score)) / scale
             information += np.bincount(group, column**2 * fit.effects.weight, len(score)) / scale

@@ -69,6 +69,7 @@ def test_inputs_and_strangers_files_are_never_replaced(command, tmp_path):
         (["run", "nowhere.toml"], "no such scenario"),
         (["run", "firm/scenario.toml", "--set=data.contacts=gone.csv"], "gone.csv: cannot be read"),
         (["run", "firm/scenario.toml", "--set=economics={}"], "economics.margin"),
+        (["run", "firm/scenario.toml", "--set=channels={}"], "with unit_cost"),
         (["run", "firm/scenario.toml", "--set=budget"], "key.path=value"),
         (["run", "demo", "--out=firm/truth.csv/x"], "this is a file"),
         (["forecast", "firm/scenario.toml", "--until=2020-01-01"], "Give a later date"),
