@@ -71,11 +71,13 @@ class Controls:
             ]
 
         self.surprises = scaled((7, 20, 56, 160), 1.0)
+        self.levels: list[Floats] = []
         for channel_stock in stocks:
             # A firm reacts more to the customers whom it contacts more.
             level = panel.total(channel_stock * panel.exposure) / exposure
             level = np.log(level / np.average(level, weights=exposure) + 0.2)
-            self.surprises += scaled((56, 250), level - np.average(level, weights=self.count))
+            self.levels.append(level - np.average(level, weights=self.count))
+            self.surprises += scaled((56, 250), self.levels[-1])
 
     def _add(
         self, surprise: _Surprise, seen: Floats, expected: Floats, columns: Floats, total: Floats
@@ -89,7 +91,7 @@ class Controls:
         return total
 
     def columns(self) -> list[Floats]:
-        """Surprises in purchases, and then in amounts; tenure; and inbound contacts."""
+        """Surprises in purchases, and then in amounts; tenure; trends; and inbound contacts."""
         panel, purchases, days = self.panel, self.panel.purchases, self.panel.purchases.period_days
         ones = np.ones((len(panel.period), 1))
 
@@ -105,12 +107,25 @@ class Controls:
         tenure = (panel.period - purchases.period[purchases.start[panel.customer]]) * days
         usual_spell = 1 / self.daily_rate[panel.customer]
         columns += [0.5 ** (tenure / life) for life in (28, 112, usual_spell / 3, usual_spell)]
+        # Customers whom a channel favours may be on another trend than the rest.
+        time = 2 * panel.period / purchases.periods - 1
+        columns += [
+            level[panel.customer] * time**power for level in self.levels for power in (1, 2)
+        ]
         if len(panel.contacts.inbound.period):
             for half_life in (7, 28):
                 weights = Memory("decay", half_life).weights(days)
                 inbound = stock(panel.contacts.inbound, weights, panel.start, panel.period)
                 columns.append(np.log1p(inbound))
         return columns
+
+    def echo(self, rhythm: Floats) -> float:
+        """The further purchases that follow one surprise; negative if customers make up for it."""
+        echoes = sum(
+            coefficient * scale * self.daily_rate * half_life / np.log(2)
+            for (half_life, scale), coefficient in zip(self.surprises, rhythm, strict=False)
+        )
+        return float(np.average(echoes, weights=self.count))
 
     def carry(self, rhythm: Floats, columns: Floats) -> Floats:
         """What a lift shaped like each column does to the log rate, directly and by surprises.

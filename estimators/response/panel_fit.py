@@ -56,16 +56,20 @@ def measure_rhythm(panel: Panel, random: np.random.Generator) -> Floats:
     """How the purchase rate answers to surprises, beyond what it seems to when timing is random.
 
     Within a customer, more purchases now must mean fewer later, which is arithmetic, not rhythm.
+    Where surprises instead foretell more purchases, carrying them would magnify any confounding
+    several times over, so the rhythm is taken as none and the lift errs low.
     """
 
-    def answer(rows: Panel) -> Floats:
+    def answer(rows: Panel) -> tuple[Controls, Floats]:
         ones, no_lift = np.ones(len(rows.period)), np.zeros(len(rows.period))
         controls = Controls(rows, ones, ones, [])
         fit = WithinFit(_outcomes(rows)[TIMING], controls.columns(), no_lift, no_lift)
-        return fit.coefficients[: len(controls.surprises)]
+        return controls, fit.coefficients[: len(controls.surprises)]
 
     scrambled = build_panel(without_rhythm(panel.purchases, random), panel.contacts, random)
-    return answer(panel) - answer(scrambled)
+    controls, observed = answer(panel)
+    rhythm = observed - answer(scrambled)[1]
+    return rhythm if controls.echo(rhythm) < 0 else np.zeros_like(rhythm)
 
 
 class PanelFit:
