@@ -57,7 +57,7 @@ def measure_rhythm(panel: Panel, random: np.random.Generator) -> Floats:
 
     Within a customer, more purchases now must mean fewer later, which is arithmetic, not rhythm.
     Where surprises instead foretell more purchases, carrying them would magnify any confounding
-    several times over, so the rhythm is taken as none and the lift errs low.
+    several times over, so the rhythm is taken as none.
     """
 
     def answer(rows: Panel) -> tuple[Controls, Floats]:
