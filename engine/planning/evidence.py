@@ -16,9 +16,9 @@ from outlay.scenarios.schema import MOST_CONTACTS, Scenario
 
 LARGEST_STANDARD_ERROR = 0.05
 CLEAR_STANDARD_ERRORS = 3
-# A channel less likely than this to raise revenue gets no money. The bar is lower where another
-# channel has shown beyond doubt that these customers respond to contact.
-CONVINCING_CHANCE, CONVINCING_BESIDE_ANOTHER, BEYOND_DOUBT = 0.8, 0.5, 0.99
+# A channel less likely than this to raise revenue gets no money. The bar is lower once any
+# channel shows that these customers respond: by clearing it, or by this many standard errors.
+CONVINCING_CHANCE, CONVINCING_IF_RESPONSIVE, RESPONSIVE_STANDARD_ERRORS = 0.8, 0.5, 2.5
 # A level of contact can be judged when this share of contacted customer-years, and this many,
 # reach it.
 SUPPORT_SHARE, SUPPORT_COUNT = 0.01, 20
@@ -66,6 +66,14 @@ class Evidence:
     def chance_of_a_rise(self) -> float:
         # Draws in which the channel does nothing are zero up to rounding.
         return float(np.mean(self.typical_rise > 1e-6))
+
+    @property
+    def shows_response(self) -> bool:
+        if not (self.measured and self.finding):
+            return False
+        # The prior expects large lifts or none, so it alone would dismiss a small but precise one.
+        precise = self.finding.log_lift >= RESPONSIVE_STANDARD_ERRORS * self.finding.standard_error
+        return precise or self.chance_of_a_rise >= CONVINCING_CHANCE
 
     @property
     def no_clear_rise(self) -> bool:
@@ -142,6 +150,6 @@ def weigh_evidence(
             )
         else:
             evidence.append(Evidence(name, "observational", finding, None, 0, 0))
-    if any(channel.measured and channel.chance_of_a_rise > BEYOND_DOUBT for channel in evidence):
-        return [replace(item, convincing_chance=CONVINCING_BESIDE_ANOTHER) for item in evidence]
+    if any(channel.shows_response for channel in evidence):
+        return [replace(item, convincing_chance=CONVINCING_IF_RESPONSIVE) for item in evidence]
     return evidence

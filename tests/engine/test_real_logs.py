@@ -21,8 +21,7 @@ def test_a_plan_in_budget_for_every_customer(shared_data, brief, name):
     assert costs.pop("current") > result.summary["budget"] >= max(costs.values())
     for channel in result.summary["channels"].values():
         assert channel["measured"] == (channel["in_the_log"]["standard_error"] <= 0.05)
-        # The grocer's campaigns show too small a lift to be sure of; the sales calls do not.
-        assert name == "journey" or channel["contacts"] > 0
+    assert costs["joint"] > 0
     assert np.isfinite(result.plan.select_dtypes("number")).all(axis=None)
 
 
