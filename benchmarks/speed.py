@@ -17,6 +17,9 @@ RUNS = {
     "outlay.run('demo')": [sys.executable, "-c", "import outlay; outlay.run('demo')"],
     "forecast demo": [OUTLAY, "forecast", "demo"],
     "run demo, 20,000 customers": [OUTLAY, "run", "demo", "--set=data.simulation.customers=20000"],
+    "run paper, first time": [OUTLAY, "run", "paper"],
+    "run paper": [OUTLAY, "run", "paper"],
+    "backtest paper": [OUTLAY, "backtest", "paper"],
     "--help": [OUTLAY, "--help"],
 }
 

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 from outlay.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from outlay.api import fit, forecast, run, simulate
+    from outlay.api import backtest, fit, forecast, run, simulate
     from outlay.fitting import Fit
-    from outlay.results import ForecastResult, PlanResult
+    from outlay.results import BacktestResult, ForecastResult, PlanResult
     from outlay.scenarios.schema import Scenario
     from outlay.simulators.firm import Firm
 
 __all__ = [
+    "BacktestResult",
     "CheckError",
     "Firm",
     "Fit",
@@ -20,6 +21,7 @@ __all__ = [
     "InputError",
     "PlanResult",
     "Scenario",
+    "backtest",
     "fit",
     "forecast",
     "run",

@@ -9,12 +9,16 @@ from typing import Any, TypeVar
 import pandas as pd
 import tomli_w
 
-from outlay.errors import CheckError
+from outlay.backtesting.assembly import assemble
+from outlay.backtesting.holdout import read_holdout
+from outlay.errors import CheckError, InputError
 from outlay.estimators.execution import Execution
-from outlay.fitting import WHAT_A_PLAN_NEEDS, Fit, can_plan, fit_firm, forecast_span, margin_measure
+from outlay.fitting import WHAT_A_PLAN_NEEDS, Fit, can_plan, fit_firm, margin_measure
+from outlay.forecasting import forecast_span, parse_day
 from outlay.loading import Overrides, ScenarioSource, load_scenario, validate
-from outlay.reading.logs import read_logs
-from outlay.results import ForecastResult, PlanResult
+from outlay.presenting.report import render_report
+from outlay.reading.logs import read_logs, read_tables
+from outlay.results import BacktestResult, ForecastResult, PlanResult
 from outlay.scenarios.schema import Scenario, Simulation
 from outlay.simulators import simulate_firm
 from outlay.simulators.firm import Firm
@@ -22,7 +26,7 @@ from outlay.summary import FORMAT
 from outlay.writing import Folder, Format
 
 Progress = Callable[[str, float], None]
-Result = TypeVar("Result", bound=PlanResult | ForecastResult)
+Result = TypeVar("Result", bound=PlanResult | ForecastResult | BacktestResult)
 
 
 def run(
@@ -77,6 +81,44 @@ def forecast(
     return _deliver(work, settings, out, format)
 
 
+def backtest(
+    scenario: ScenarioSource,
+    cutoff: datetime.date | str | None = None,
+    until: datetime.date | str | None = None,
+    *,
+    compare_models: bool = True,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    format: Format = "csv",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> BacktestResult:
+    """Fit through `cutoff` (default: `as_of`), and score forecasts and rules on what followed.
+
+    The rules need a margin and channels. A failed check is reported, and not raised.
+    `compare_models` adds the paper's Table 2 to a backtest of its model, at a dozen more fits.
+    """
+    stated = load_scenario(scenario, overrides)
+    if cutoff is None and stated.data.as_of is None:
+        raise InputError("cutoff: give the last day to fit on, as in --cutoff 2023-12-31.")
+    first = parse_day("cutoff", cutoff or str(stated.data.as_of)).date()
+    if until is None and stated.data.as_of and stated.data.as_of > first:
+        until = stated.data.as_of
+    last = None if until is None else parse_day("until", until)
+    settings = load_scenario(stated, {"data.as_of": first})
+
+    def work() -> BacktestResult:
+        tables = read_tables(settings)
+        logs = read_logs(settings, tables)
+        holdout = read_holdout(settings, tables, logs, last)
+        with_rules = bool(settings.channels) and can_plan(settings, logs)
+        measure = margin_measure(settings) if with_rules else "amount"
+        fitted = fit_firm(settings, logs, measure, _execution(settings, threads, progress))
+        return assemble(fitted, holdout, with_rules, compare_models)
+
+    return _deliver(work, settings, out, format, report="Backtest")
+
+
 def fit(
     scenario: ScenarioSource,
     *,
@@ -121,9 +163,16 @@ def _execution(scenario: Scenario, threads: int | None, progress: Progress | Non
 
 
 def _deliver(
-    work: Callable[[], Result], scenario: Scenario, out: str | Path | None, file_format: Format
+    work: Callable[[], Result],
+    scenario: Scenario,
+    out: str | Path | None,
+    file_format: Format,
+    report: str | None = None,
 ) -> Result:
-    """The folder is vetted before the work, so that a long fit is not lost to a bad path."""
+    """The folder is vetted before the work, so that a long fit is not lost to a bad path.
+
+    `report` is the title of an HTML report, if there is to be one.
+    """
     if out is None:
         return work()
     folder = Folder(out, file_format, dict(scenario.data).values())
@@ -132,5 +181,9 @@ def _deliver(
     except CheckError as failure:
         folder.write(failure.summary, {})
         raise
-    folder.write(result.summary, result.tables)
+    folder.write(
+        result.summary,
+        result.tables,
+        {"report.html": render_report(report, result.summary)} if report else None,
+    )
     return result

@@ -1,19 +1,15 @@
-"""Verdicts on a fit and a plan: `pass`, `review` (read this first) or `fail` (do not use)."""
-
-from dataclasses import dataclass, field
-from typing import Literal
+"""Checks on the inputs, the fit, the channels and the plan."""
 
 import numpy as np
 
 from outlay.estimators.arrays import DAYS_A_MONTH, Floats
 from outlay.estimators.diagnostics import convergence
-from outlay.estimators.purchases.posterior import Posterior
 from outlay.planning.comparison import Comparison
 from outlay.planning.evidence import CLEAR_STANDARD_ERRORS, LARGEST_STANDARD_ERROR, Evidence
+from outlay.presets import Preset
 from outlay.reading.logs import Logs
 from outlay.scenarios.schema import Scenario
-
-Verdict = Literal["pass", "review", "fail"]
+from outlay.verdicts import Check, Verdict
 
 GOOD_R_HAT, BAD_R_HAT, FEWEST_EFFECTIVE_DRAWS = 1.05, 1.2, 100
 PARAMETER_R_HAT = 1.1
@@ -25,16 +21,9 @@ LARGEST_GAP = 0.001
 NOTABLE_RISE = 0.02
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    verdict: Verdict
-    sentence: str
-    figures: dict[str, float] = field(default_factory=dict)
-
-
-def fit_checks(posterior: Posterior, totals: Floats, days: float) -> list[Check]:
+def fit_checks(preset: Preset, totals: Floats, days: float) -> list[Check]:
     """`totals` are draws of the money forecast over `days`, summed over customers."""
+    posterior = preset.posterior
     name, worst = max(posterior.convergence.items(), key=lambda item: item[1].r_hat)
     ess = min(found.ess for found in posterior.convergence.values())
     sentence = (
@@ -53,14 +42,14 @@ def fit_checks(posterior: Posterior, totals: Floats, days: float) -> list[Check]
             {"r_hat": worst.r_hat, "ess": ess},
         ),
     ]
-    if days > LONGEST_HORIZON_RATIO * posterior.history.end:
+    if days > LONGEST_HORIZON_RATIO * preset.log_days:
         sentence = (
             f"The horizon is {days / DAYS_A_MONTH:.0f} months but the log covers "
-            f"{posterior.history.end / DAYS_A_MONTH:.0f}, "
+            f"{preset.log_days / DAYS_A_MONTH:.0f}, "
             "so later years are extrapolated, and are less sure than their intervals say."
         )
         checks.append(Check("horizon", "review", sentence))
-    return checks
+    return checks + preset.own_checks(days)
 
 
 def _convergence(totals: Floats) -> Check:
@@ -73,7 +62,9 @@ def _convergence(totals: Floats) -> Check:
         f"(R-hat {found.r_hat:.2f}, ESS {found.ess:.0f})."
     )
     figures = {"r_hat": found.r_hat, "ess": found.ess, "disagreement": disagreement}
-    if found.r_hat <= GOOD_R_HAT and found.ess >= FEWEST_EFFECTIVE_DRAWS:
+    # R-hat goes by ranks, so it misses means that a few huge draws pull apart.
+    agree = found.r_hat <= GOOD_R_HAT and disagreement <= MATERIAL_DISAGREEMENT
+    if agree and found.ess >= FEWEST_EFFECTIVE_DRAWS:
         return Check("convergence", "pass", sentence, figures)
     failed = found.r_hat > BAD_R_HAT and disagreement > MATERIAL_DISAGREEMENT
     sentence += " Raise model.warmup and model.sweeps to bring them closer."
@@ -87,10 +78,17 @@ def input_checks(logs: Logs) -> list[Check]:
             f"{anonymous['rows']:,} purchase rows worth {anonymous['amount']:,.0f} name no "
             "customer, and are left out."
         )
+    purchases = logs.purchases
+    if purchases.window_opens and (absent := len(purchases.everyone) - len(purchases.buyers)):
+        sentences["window"] = (
+            f"{absent:,} customers bought nothing in the window from "
+            f"{purchases.window_opens:%Y-%m-%d}, "
+            "and so get a forecast of zero and no contact."
+        )
     if log := logs.contacts:
         aside = {reason: tally["rows"] for reason, tally in log.account["set_aside"].items()}
         matched = 1 - aside.get("not a buyer", 0) / (
-            log.account["rows"] - aside.get("after as_of", 0)
+            log.account["rows"] - aside.get("after as_of", 0) - aside.get("before the window", 0)
         )
         if matched < LEAST_MATCHED_SHARE:
             sentences["contact_ids"] = (
@@ -134,6 +132,17 @@ def _channel_verdict(channel: Evidence) -> tuple[Verdict, str]:
             f"{finding.standard_error:.3f}, at {finding.typical_contacts} contacts a year"
         )
     test = "To measure it, withhold it from a random group of customers for some months."
+    if channel.overruled == "held":
+        return "review", (
+            f"The paper's model has no term for {name}: that takes two segments or more, and "
+            "contacts that vary. It is held, and no gain is claimed."
+        )
+    if channel.overruled and (not channel.measured or channel.no_clear_rise):
+        verdict = "shows no clear rise in revenue" if channel.measured else "could not be measured"
+        return "review", (
+            f"Within customers, {name} {verdict}: {seen}. It is optimised all the same, as "
+            "plan.act_on_evidence is false."
+        )
     if channel.kind == "assumed":
         beside = f" For comparison, {seen}." if finding and finding.conclusive else f" {test}"
         return "review", f"The response to {name} is assumed, not measured.{beside}"
@@ -164,7 +173,7 @@ def plan_checks(scenario: Scenario, comparison: Comparison) -> list[Check]:
     gap = max(choice.optimality_gap or 0, choice.search_gap or 0)
     checks = []
     if choice.optimality_gap is not None:
-        sentence = f"No plan under this rule can gain over {gap:.4%} more, on these estimates."
+        sentence = f"No plan under this rule can do over {gap:.4%} better, on these estimates."
         checks.append(Check("optimality", "pass" if gap <= LARGEST_GAP else "review", sentence))
     if comparison.rule != scenario.plan.rule:
         sentence = (
@@ -179,6 +188,14 @@ def plan_checks(scenario: Scenario, comparison: Comparison) -> list[Check]:
         checks.append(
             Check("rule", "review", "The current rule ignores the budget, and exceeds it.")
         )
+    if scenario.model.purchases == "paper":
+        sentence = (
+            "The paper's model takes contacts over spell length as a cause of buying. Where "
+            "contacts "
+            "are targeted, it can find an effect that is not there, or misjudge its size. Before "
+            'spending on its gains, compare them with model.purchases = "extended".'
+        )
+        checks.append(Check("paper_response", "review", sentence))
     forgone = comparison.gain_without_budget - plans["joint"].gain.mean()
     if not allowance.chosen and forgone > LARGEST_GAP * comparison.gain_without_budget > 0:
         sentence = (

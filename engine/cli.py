@@ -1,10 +1,11 @@
 """The command line. Commands import what they need, so that `--help` is quick."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -49,6 +50,25 @@ def _refusals() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED_CHECK) from None
 
 
+def _perform(
+    verb: Callable[..., Any],
+    scenario: str,
+    suffix: str,
+    out: Path | None,
+    assignments: list[str] | None,
+    file_format: FileFormat,
+) -> None:
+    from outlay import loading, terminal
+
+    out = out or RESULTS / f"{Path(scenario).stem}{suffix}"
+    with _refusals(), terminal.progress_bars() as progress:
+        overrides = loading.parse_assignments(assignments or [])
+        result = verb(
+            scenario, overrides=overrides, out=out, format=file_format.value, progress=progress
+        )
+    terminal.show(result.summary, out)
+
+
 @app.command()
 def run(
     scenario: ScenarioName,
@@ -57,15 +77,9 @@ def run(
     file_format: Format = FileFormat.csv,
 ) -> None:
     """Make a contact plan within the budget, and compare the rules."""
-    from outlay import api, loading, terminal
+    from outlay import api
 
-    out = out or RESULTS / Path(scenario).stem
-    with _refusals(), terminal.progress_bars() as progress:
-        overrides = loading.parse_assignments(assignments or [])
-        result = api.run(
-            scenario, overrides=overrides, out=out, format=file_format.value, progress=progress
-        )
-    terminal.show(result.summary, out)
+    _perform(api.run, scenario, "", out, assignments, file_format)
 
 
 @app.command()
@@ -79,26 +93,50 @@ def forecast(
     file_format: Format = FileFormat.csv,
 ) -> None:
     """Forecast each customer's purchases and revenue, with contacts as they were."""
-    from outlay import api, loading, terminal
+    from outlay import api
 
-    out = out or RESULTS / f"{Path(scenario).stem}-forecast"
-    with _refusals(), terminal.progress_bars() as progress:
-        overrides = loading.parse_assignments(assignments or [])
-        result = api.forecast(
-            scenario,
-            until,
-            overrides=overrides,
-            out=out,
-            format=file_format.value,
-            progress=progress,
-        )
-    terminal.show(result.summary, out)
+    _perform(
+        partial(api.forecast, until=until), scenario, "-forecast", out, assignments, file_format
+    )
+
+
+@app.command()
+def backtest(
+    scenario: ScenarioName,
+    cutoff: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="The last day to fit on; by default, data.as_of."),
+    ] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="The last day to score; by default, the horizon's."),
+    ] = None,
+    window: Annotated[
+        int | None,
+        typer.Option(metavar="MONTHS", help="Fit on only so many months before the cutoff."),
+    ] = None,
+    compare_models: Annotated[
+        bool, typer.Option(help="With the paper's model, make its Table 2.")
+    ] = True,
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Score the forecast, and each rule's choice of customers, on what happened next."""
+    from outlay import api
+
+    rolling = [] if window is None else [f"data.window_months={window}"]
+    verb = partial(api.backtest, cutoff=cutoff, until=until, compare_models=compare_models)
+    _perform(verb, scenario, "-backtest", out, [*(assignments or []), *rolling], file_format)
 
 
 @app.command()
 def simulate(
     firm: Annotated[
-        str, typer.Argument(help="field (unlike the model) or model (drawn from it).")
+        str,
+        typer.Argument(
+            help="field (unlike the model), model (drawn from it) or paper (its cohort)."
+        ),
     ] = "field",
     out: Out = None,
     assignments: Assignments = None,

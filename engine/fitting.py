@@ -4,7 +4,6 @@ import datetime
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -13,22 +12,26 @@ from outlay.errors import InputError
 from outlay.estimators.arrays import DAYS_A_MONTH, Floats
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.history import jitter
-from outlay.estimators.purchases.posterior import Posterior, Sampling, sample_posterior
-from outlay.estimators.purchases.projection import Paths, project
+from outlay.estimators.purchases.paper.posterior import PaperPosterior
+from outlay.estimators.purchases.posterior import Posterior
 from outlay.estimators.purchases.traits import with_traits
 from outlay.estimators.response.clock import steady_history
 from outlay.estimators.response.measure import measure_response
 from outlay.estimators.response.panel_fit import ChannelResponse
+from outlay.forecasting import forecast_span, predict
 from outlay.loading import Overrides, load_scenario
 from outlay.planning.budget import contacts_today
 from outlay.planning.comparison import compare_rules
 from outlay.planning.evidence import Finding, examine, weigh_evidence
+from outlay.presets import Preset
+from outlay.presets.extended import fit_extended
+from outlay.presets.paper import fit_paper
+from outlay.reading.covariates import derive_covariates
 from outlay.reading.logs import Logs
-from outlay.reading.periods import DAY
 from outlay.results import ForecastResult, PlanResult
-from outlay.scenarios.schema import LONGEST_HORIZON_MONTHS, Scenario
-from outlay.summary import summarise, summarise_plans
-from outlay.uncertainty import bounds, interval
+from outlay.scenarios.schema import Scenario
+from outlay.summary import refuse_if_failed, summarise, summarise_plans
+from outlay.uncertainty import interval
 
 Measure = Literal["amount", "quantity"]
 
@@ -65,10 +68,14 @@ class Fit:
     scenario: Scenario
     logs: Logs
     measure: Measure
-    posterior: Posterior
+    preset: Preset
     findings: dict[int, Finding]
     measured: dict[int, tuple[ChannelResponse, Floats]]
     execution: Execution
+
+    @property
+    def posterior(self) -> Posterior | PaperPosterior:
+        return self.preset.posterior
 
     def forecast(self, until: datetime.date | str | None = None) -> ForecastResult:
         """Purchases and revenue through `until` (default: the horizon), contacts as they were."""
@@ -76,39 +83,35 @@ class Fit:
             raise InputError(
                 "This fit is of quantity, for unit_margin. Use outlay.forecast for revenue."
             )
-        log = self.logs.purchases
         last_day, days = forecast_span(self.scenario, self.logs, until)
-
-        def totals(paths: Paths) -> Floats:
-            return np.array([paths.purchases, paths.expected[..., 0], paths.sampled[..., 0]])
-
-        parts = project(self.posterior, days, 1, log.periods.days, totals, self.execution)
-        purchases, expected, sampled = np.concatenate(parts, axis=1)
-        checks = [*fit_checks(self.posterior, expected.sum(axis=0), days), *input_checks(self.logs)]
-        summary = summarise(self.scenario, self.logs, checks)
-        revenue = expected.mean(axis=1)
-        low, high = bounds(sampled, revenue)
-        table = pd.DataFrame(
-            {
-                "purchases": purchases.mean(axis=1),
-                "revenue": revenue,
-                "revenue_low": low,
-                "revenue_high": high,
-                "p_active": self.posterior.customers.active.mean(axis=1, dtype=float),
-            }
+        found = predict(self.preset, days)
+        checks = [
+            *fit_checks(self.preset, found.expected.sum(axis=0), days),
+            *input_checks(self.logs),
+        ]
+        summary = summarise(self.scenario, self.logs, self.preset, checks)
+        refuse_if_failed(summary)
+        table = found.table("revenue").drop(columns=["purchases_low", "purchases_high"])
+        table["p_active"] = self.preset.active_chance()
+        draws = pd.DataFrame(
+            {"purchases": found.purchases.sum(axis=0), "revenue": found.sampled.sum(axis=0)}
         )
-        draws = pd.DataFrame({"purchases": purchases.sum(axis=0), "revenue": sampled.sum(axis=0)})
         summary["forecast"] = {
             "until": f"{last_day:%Y-%m-%d}",
-            "purchases": interval(purchases.sum(axis=0)),
-            "revenue": interval(sampled.sum(axis=0), float(revenue.sum())),
+            "purchases": interval(found.purchases.sum(axis=0)),
+            "revenue": interval(found.sampled.sum(axis=0), float(table["revenue"].sum())),
             "active_customers": float(table["p_active"].sum()),
         }
-        return ForecastResult(self._for_everyone(table), draws, summary)
+        return ForecastResult(self.for_everyone(table), draws, summary)
 
     def plan(self, overrides: Overrides | None = None) -> PlanResult:
-        """`overrides` may change the budget, economics, rule, unit costs and contact limits."""
-        scenario = self._replanned(overrides or {})
+        """`overrides` may change the budget, economics, plan, unit costs and contact limits."""
+        result = self.unvetted_plan(self._replanned(overrides or {}))
+        refuse_if_failed(result.summary)
+        return result
+
+    def unvetted_plan(self, scenario: Scenario) -> PlanResult:
+        """Even where a check has failed, as a backtest needs."""
         today, draws = contacts_today(scenario, self.logs), len(self.posterior.population)
         with threadpool_limits(1):
             evidence = weigh_evidence(
@@ -120,8 +123,9 @@ class Fit:
                 draws,
                 self.execution,
             )
+            evidence = self.preset.overrule(evidence, scenario.plan)
             comparison = compare_rules(
-                scenario, self.logs, today, self.posterior, evidence, self.execution
+                scenario, self.logs, today, self.preset, evidence, self.execution
             )
         if reason := comparison.unavailable.get(comparison.rule):
             raise InputError(
@@ -129,15 +133,15 @@ class Fit:
             )
         days = scenario.economics.horizon_months * DAYS_A_MONTH
         checks = [
-            *fit_checks(self.posterior, comparison.margin_today, days),
+            *fit_checks(self.preset, comparison.margin_today, days),
             *input_checks(self.logs),
             *(check for channel in evidence for check in channel_checks(channel)),
             *plan_checks(scenario, comparison),
         ]
-        summary = summarise(scenario, self.logs, checks) | summarise_plans(
+        summary = summarise(scenario, self.logs, self.preset, checks) | summarise_plans(
             scenario, comparison, evidence
         )
-        plans = {name: self._for_everyone(plan.table) for name, plan in comparison.plans.items()}
+        plans = {name: self.for_everyone(plan.table) for name, plan in comparison.plans.items()}
         gains = pd.DataFrame({name: plan.gain for name, plan in comparison.plans.items()})
         return PlanResult(plans[comparison.rule], plans, gains, summary)
 
@@ -159,37 +163,17 @@ class Fit:
             )
         return scenario
 
-    def _for_everyone(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Customers seen only in returns get zeros: there is nothing to forecast from."""
+    def for_everyone(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Customers with no purchase in the fit get zeros: there is nothing to forecast from."""
         log = self.logs.purchases
         rows = table.set_axis(log.buyers).reindex(log.everyone, fill_value=0)
         return rows.astype(table.dtypes.to_dict()).reset_index()
 
 
-def forecast_span(
-    scenario: Scenario, logs: Logs, until: datetime.date | str | None
-) -> tuple[pd.Timestamp, float]:
-    """The forecast's last day, and its length in days."""
-    ends = logs.purchases.ends
-    if until is None:
-        last_day = ends + DAY + pd.DateOffset(months=scenario.economics.horizon_months) - DAY
-    else:
-        try:
-            last_day = pd.Timestamp(datetime.datetime.fromisoformat(str(until)).date())
-        except ValueError:
-            raise InputError(f'until: "{until}" is not a date. Write it as 2025-12-31.') from None
-    if not ends < last_day <= ends + DAY + pd.DateOffset(months=LONGEST_HORIZON_MONTHS):
-        raise InputError(
-            f"until: the data run through {ends:%Y-%m-%d}. Give a later date, at most "
-            f"{LONGEST_HORIZON_MONTHS} months on, or set an earlier data.as_of."
-        )
-    return last_day, logs.purchases.periods.days_between(ends, last_day)
-
-
 def fit_firm(scenario: Scenario, logs: Logs, measure: Measure, execution: Execution) -> Fit:
-    """The response first, and then the purchase model on the history with that response removed."""
+    """The response first: `extended` takes it out of the history, and `paper` is checked by it."""
     purchases = logs.purchases.purchases(measure)
-    history = jitter(purchases, execution.stream("jitter"))
+    history = steady = jitter(purchases, execution.stream("jitter"))
     findings, measured = {}, {}
     # Our own threads fill the cores, and one BLAS thread gives the same sums on any machine size.
     with threadpool_limits(1):
@@ -203,15 +187,18 @@ def fit_firm(scenario: Scenario, logs: Logs, measure: Measure, execution: Execut
                 if findings[place].conclusive and not channels[place].assumed_lift
             }
             if responses:
-                history, recent = steady_history(
+                steady, recent = steady_history(
                     history, contacts, responses, purchases.period_days, execution
                 )
                 measured = {
                     place: (response, recent[place]) for place, response in responses.items()
                 }
-        model = scenario.model
-        sampling = Sampling(
-            model.chains, model.warmup, model.sweeps, min(model.draws, model.sweeps)
-        )
-        posterior = sample_posterior(with_traits(history, logs.traits), sampling, execution)
-    return Fit(scenario, logs, measure, posterior, findings, measured, execution)
+        covariates = derive_covariates(scenario, logs)
+        preset: Preset
+        if scenario.model.purchases == "paper":
+            preset = fit_paper(scenario.model, purchases, history, covariates, execution)
+        else:
+            preset = fit_extended(
+                scenario.model, purchases, with_traits(steady, logs.traits), covariates, execution
+            )
+    return Fit(scenario, logs, measure, preset, findings, measured, execution)

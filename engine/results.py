@@ -29,3 +29,18 @@ class PlanResult:
     def tables(self) -> dict[str, pd.DataFrame]:
         """By file name, less its suffix."""
         return {f"plans/{rule}": table for rule, table in self.plans.items()} | {"plan": self.plan}
+
+
+@dataclass(frozen=True)
+class BacktestResult:
+    holdout: pd.DataFrame  # a row for each customer: the forecast, and what they did
+    plans: dict[str, pd.DataFrame]  # every rule's, as made at the cutoff
+    coefficients: pd.DataFrame  # each customer's own, in the paper's model; otherwise empty
+    summary: dict[str, Any]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By file name, less its suffix."""
+        tables = {f"plans/{rule}": table for rule, table in self.plans.items()}
+        tables["holdout"] = self.holdout
+        return tables | ({} if self.coefficients.empty else {"coefficients": self.coefficients})

@@ -5,40 +5,42 @@ from typing import Any
 
 import numpy as np
 
-from outlay.checks import Check
 from outlay.errors import CheckError
 from outlay.planning.comparison import Comparison, RulePlan
 from outlay.planning.evidence import Evidence
 from outlay.planning.money import annuity
+from outlay.presets import Preset
 from outlay.reading.logs import Logs
 from outlay.scenarios.schema import Scenario
 from outlay.uncertainty import interval
+from outlay.verdicts import Check
 
 FORMAT = 1
 
 
-def summarise(scenario: Scenario, logs: Logs, checks: list[Check]) -> dict[str, Any]:
-    """What every command reports. Raises if a check failed."""
-    summary = {
+def summarise(
+    scenario: Scenario, logs: Logs, preset: Preset, checks: list[Check]
+) -> dict[str, Any]:
+    """What every command reports."""
+    return {
         "format": FORMAT,
         "version": version("outlay"),
         "scenario": scenario.resolved(),
         "as_of": f"{logs.purchases.ends:%Y-%m-%d}",
         "hashes": {role: account["sha256"] for role, account in logs.inputs.items()},
         "inputs": logs.inputs,
-        "checks": [
-            {
-                "name": check.name,
-                "verdict": check.verdict,
-                "sentence": check.sentence,
-                **check.figures,
-            }
-            for check in checks
-        ],
+        "covariates": {"used": preset.covariates.used, "not_used": preset.covariates.not_used},
+        "model": preset.describe(),
+        "checks": [check.entry() for check in checks],
     }
-    if failed := [check.sentence for check in checks if check.verdict == "fail"]:
-        raise CheckError(f"A check failed, so there is no result. {' '.join(failed)}", summary)
-    return summary
+
+
+def refuse_if_failed(summary: dict[str, Any]) -> None:
+    """The error carries the checks and the inputs, and none of the figures that they reject."""
+    if failed := [check["sentence"] for check in summary["checks"] if check["verdict"] == "fail"]:
+        keys = list(summary)
+        sound = {key: summary[key] for key in keys[: keys.index("checks") + 1]}
+        raise CheckError(f"A check failed, so there is no result. {' '.join(failed)}", sound)
 
 
 def summarise_plans(
@@ -69,6 +71,7 @@ def _rule(plan: RulePlan, current: RulePlan, years: float) -> dict[str, Any]:
     cost, choice = round(float(plan.table["annual_cost"].sum()), 6), plan.choice
     extras = {
         "search_gap": choice.search_gap,
+        "generations": choice.generations,
         "marginal_gain": choice.marginal_gain,
         "note": choice.note,
     }
@@ -99,6 +102,7 @@ def _channel(
     entry: dict[str, Any] = {
         "measured": channel.measured,
         "evidence": channel.kind,
+        "held": not channel.planned,
         "contacts": contacts,
         "contacts_today": today,
         "annual_cost": contacts * unit_cost,
@@ -110,11 +114,13 @@ def _channel(
             "standard_error": finding.standard_error,
             "half_life_days": finding.half_life,
         }
-    if channel.lift is None:
+    if not channel.planned:
         return entry | {"cut_at_unknown_loss": (today - contacts) * unit_cost}
+    entry["most_contacts"] = channel.most_contacts
+    if channel.lift is None:
+        return entry
     entry |= {
         "typical_contacts": channel.typical_contacts,
-        "most_contacts": channel.most_contacts,
         "lift": interval(channel.typical_rise),
         "chance_of_a_rise": channel.chance_of_a_rise,
     }

@@ -13,7 +13,7 @@ DAYS_A_YEAR = 365.25
 DAYS_A_MONTH = DAYS_A_YEAR / 12
 
 
-def starts_from(counts: Integers) -> Integers:
+def starts_from(counts: Integers | Flags) -> Integers:
     """Offsets such that customer i's rows are `start[i]:start[i + 1]`."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
 
@@ -26,6 +26,11 @@ def owners(start: Integers) -> Integers:
 def positions(start: Integers) -> Integers:
     """Each row's place among its customer's rows, from 0."""
     return np.arange(start[-1]) - np.repeat(start[:-1], np.diff(start))
+
+
+def take_rows(start: Integers, kept: Flags) -> Integers:
+    """The offsets once only the kept rows are left. Every customer stays, with or without rows."""
+    return starts_from(kept)[start]
 
 
 def take_customers(start: Integers, customers: Integers) -> tuple[Integers, Integers]:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 import numba
@@ -37,6 +37,10 @@ class Execution:
     seed: int = 1
     threads: int = field(default_factory=lambda: int(numba.config.NUMBA_NUM_THREADS))
     progress: Callable[[str, float], None] = _ignore_progress
+
+    def quietly(self) -> "Execution":
+        """For work that is a part of some stage which reports for itself."""
+        return replace(self, progress=_ignore_progress)
 
     def stream(self, purpose: str, *index: int) -> np.random.Generator:
         """A stream for one piece of work, the same whichever thread takes it and when."""

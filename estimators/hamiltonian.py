@@ -51,8 +51,12 @@ def step(
             value, gradient = log_density(proposal)
             momentum = momentum + size / 2 * (gradient @ tuning.scale)
         error = float(momentum @ momentum / 2 - value - energy)
-    acceptance = math.exp(min(0.0, -error)) if math.isfinite(error) else 0.0
+    acceptance = acceptance_chance(error)
     return (proposal if random.random() < acceptance else position), acceptance
+
+
+def acceptance_chance(energy_error: float) -> float:
+    return math.exp(min(0.0, -energy_error)) if math.isfinite(energy_error) else 0.0
 
 
 def adapt(tuning: Tuning, acceptance: float, rate: float) -> Tuning:

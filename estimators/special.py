@@ -3,13 +3,50 @@
 import math
 
 import numpy as np
+from scipy import special
 
+from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import kernel
+
+NORMAL_REACH, NODES_A_UNIT = 8, 64
+_NODES = np.linspace(-NORMAL_REACH, NORMAL_REACH, 2 * NORMAL_REACH * NODES_A_UNIT + 1)
+_NORMAL = np.column_stack([special.ndtr(_NODES), np.exp(-(_NODES**2) / 2) / math.sqrt(2 * math.pi)])
 
 
 @kernel
-def normal_cdf(x: float) -> float:
-    return 0.5 * math.erfc(-x / math.sqrt(2.0))
+def normal_cdf_and_density(x: float) -> tuple[float, float]:
+    """By Taylor's series from the nearest node of a table, several times quicker than erfc."""
+    if not abs(x) < NORMAL_REACH:
+        return (1.0 if x > 0 else 0.0), 0.0
+    node = int((x + NORMAL_REACH) * NODES_A_UNIT + 0.5)
+    at = node / NODES_A_UNIT - NORMAL_REACH
+    step = x - at
+    first, second = -at * step, (at * at - 1.0) * step * step
+    density = _NORMAL[node, 1]
+    cdf = _NORMAL[node, 0] + density * step * (1.0 + first * 0.5 + second * (1 / 6))
+    return cdf, density * (1.0 + first + second * 0.5)
+
+
+@kernel
+def draw_gaussian(precision: Floats, shift: Floats, random: np.random.Generator) -> None:
+    """Overwrite `shift` with a draw from N(P^-1 shift, P^-1), and P's lower half with its root."""
+    size = len(shift)
+    for row in range(size):
+        for column in range(row + 1):
+            total = precision[row, column]
+            for earlier in range(column):
+                total -= precision[row, earlier] * precision[column, earlier]
+            if column < row:
+                precision[row, column] = total / precision[column, column]
+                shift[row] -= precision[row, column] * shift[column]
+            else:
+                precision[row, row] = math.sqrt(max(total, 1e-12))
+        shift[row] /= precision[row, row]
+    for row in range(size - 1, -1, -1):
+        total = shift[row] + random.standard_normal()
+        for later in range(row + 1, size):
+            total -= precision[later, row] * shift[later]
+        shift[row] = total / precision[row, row]
 
 
 @kernel

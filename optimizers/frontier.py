@@ -1,10 +1,11 @@
 """Value tables, and each customer's efficient policies: those that no cheaper policy beats."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from outlay.optimizers.arrays import Counts, Values
+from outlay.optimizers.arrays import Counts, Objective, Values
 
 CELLS_A_BLOCK = 2_000_000
 
@@ -56,7 +57,15 @@ def efficient_policies(table: ValueTable) -> Frontier:
         if policies is None:
             pending += np.array_split(customers, 2)[::-1]
             continue
-        gain = table.gain(customers, policies[:, None, :].repeat(len(customers), axis=1)).T
+        parts.append((customers, policies))
+    return efficient_among(table.gain, parts)
+
+
+def efficient_among(objective: Objective, blocks: Sequence[tuple[Counts, Counts]]) -> Frontier:
+    """Each block is some customers and their candidate policies, cheapest first."""
+    parts = []
+    for customers, policies in blocks:
+        gain = objective(customers, policies[:, None, :].repeat(len(customers), axis=1)).T
         customer, policy = np.nonzero(_records(gain) & (gain > 0))
         parts.append((customers[customer], policies[policy], gain[customer, policy]))
     return Frontier(*(np.concatenate(column) for column in zip(*parts, strict=True)))

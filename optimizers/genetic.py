@@ -8,12 +8,11 @@ from pymoo.algorithms.base.genetic import GeneticAlgorithm
 from pymoo.core.termination import NoTermination
 from pymoo.operators.selection.rnd import RandomSelection
 
-from outlay.optimizers.arrays import Counts, Values
+from outlay.optimizers.arrays import Counts, Objective, Values
 from outlay.optimizers.operators import (
     ContactProblem,
     CustomerCrossover,
     CustomerSurvival,
-    Objective,
     RandomPolicies,
     StepOrReset,
 )
@@ -32,6 +31,7 @@ class Settings:
     mutation: float = 0.25
     patience: int = 10_000
     tolerance: float = 0.001
+    stop_at_optimum: bool = True
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,13 @@ def search(
     """Maximise each customer's value over 0 to `most` contacts in each channel.
 
     `optimum` is the certificate: each customer's best value, where it is known. It only says when
-    to stop. Without it the search runs until the paper's rule stops it.
+    to stop, and how far short the search fell. Otherwise the paper's rule stops the search.
     """
     policies = np.zeros((customers, len(most)), dtype=np.int64)
     values = objective(np.arange(customers), policies)
     target = np.full(customers, np.inf) if optimum is None else optimum - 1e-12 * np.abs(optimum)
+    settings = settings or Settings()
+    enough = target if settings.stop_at_optimum else np.full(customers, np.inf)
     generations = 0
     for first in range(0, customers, CUSTOMERS_A_BLOCK):
         block = slice(first, first + CUSTOMERS_A_BLOCK)
@@ -68,8 +70,8 @@ def search(
             most,
             policies[block],
             values[block],
-            target[block],
-            settings or Settings(),
+            enough[block],
+            settings,
             np.random.default_rng([seed, first]),
         )
         generations = max(generations, taken)

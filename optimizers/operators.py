@@ -3,7 +3,6 @@
 An individual is every customer's contacts in every channel, flattened.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,7 @@ from pymoo.core.problem import Problem
 from pymoo.core.sampling import Sampling
 from pymoo.core.survival import Survival
 
-from outlay.optimizers.arrays import Counts, Values
-
-# (customers, policies ending in customers by channels) -> a value for each policy
-Objective = Callable[[Counts, Counts], Values]
+from outlay.optimizers.arrays import Counts, Objective, Values
 
 
 class ContactProblem(Problem):

@@ -26,7 +26,7 @@ MOST_CONTACTS = 365
 MOST_CHANNELS = 12
 LONGEST_HORIZON_MONTHS = 120
 
-Rule = Literal["current", "status_quo", "regression", "optimal", "joint"]
+Rule = Literal["current", "status_quo", "regression", "optimal", "esp", "rfm", "joint"]
 
 
 def _source(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
@@ -77,10 +77,13 @@ class Section(BaseModel):
         return self
 
 
-class Simulation(Section):
-    """A simulated firm. Keys after `contact_log` shape the `field` firm only."""
+_LAST_KEY = {"paper": "seed", "model": "contact_log", "field": "rare_contacts"}
 
-    firm: Literal["field", "model"] = "field"
+
+class Simulation(Section):
+    """A simulated firm. Each firm takes the keys up to its last in `_LAST_KEY`."""
+
+    firm: Literal["field", "model", "paper"] = "field"
     customers: int = Field(default=2000, ge=10, le=1_000_000)
     years: float = Field(default=4, ge=0.25, le=10)
     seed: NonNegativeInt = 1
@@ -95,12 +98,18 @@ class Simulation(Section):
     deal_share: Share = 0
     rare_contacts: NonNegativeInt = 0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _cohort_size(cls, settings: Any) -> Any:
+        is_cohort = isinstance(settings, dict) and settings.get("firm") == "paper"
+        return {"customers": 238, "years": 7} | settings if is_cohort else settings
+
     @model_validator(mode="after")
-    def _field_keys(self) -> Self:
+    def _own_keys(self) -> Self:
         keys = list(type(self).model_fields)
-        for key in keys[keys.index("contact_log") + 1 :]:
-            if self.firm == "model" and getattr(self, key) != type(self).model_fields[key].default:
-                raise ValueError(f'{key} applies only to firm = "field"')
+        for key in keys[keys.index(_LAST_KEY[self.firm]) + 1 :]:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f'{key} does not apply to firm = "{self.firm}"')
         return self
 
 
@@ -110,6 +119,8 @@ class TransactionColumns(Section):
     amount: str | None = None
     quantity: str | None = None
     unit_price: str | None = None
+    category: str | None = None
+    tier: str | None = None
 
 
 class ContactColumns(Section):
@@ -123,6 +134,8 @@ class ContactColumns(Section):
 
 class CustomerColumns(Section):
     customer_id: str | None = None
+    size: str | None = None
+    industry: str | None = None
 
 
 class Columns(Section):
@@ -137,7 +150,10 @@ class Data(Section):
     customers: Source | None = None
     simulation: Simulation | None = None
     as_of: datetime.date | None = None
+    window_months: int | None = Field(default=None, ge=1, le=480)
     returns: Literal["net", "ignore"] = "net"
+    tiers: list[str] | None = Field(default=None, min_length=2)
+    web_labels: list[str] = ["web", "website", "online", "internet", "portal"]
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     date_format: Annotated[str, AfterValidator(_whole_date)] | None = None
     decimal: Literal[".", ","] | None = None
@@ -192,21 +208,34 @@ class Budget(Section):
 
 
 class Model(Section):
-    purchases: Literal["extended"] = "extended"
+    purchases: Literal["extended", "paper"] = "extended"
+    segments: Literal[1, 2, 3, 4, "auto"] = 2
     chains: int = Field(default=4, ge=2, le=16)
     warmup: int = Field(default=200, ge=50, le=100_000)
     sweeps: int = Field(default=400, ge=20, le=100_000)
     draws: int = Field(default=100, ge=20, le=1000)
+
+    @model_validator(mode="after")
+    def _two_segments(self) -> Self:
+        if self.purchases == "extended" and self.segments != 2:
+            raise ValueError(
+                'the extended model has 2 segments; for others, set purchases = "paper"'
+            )
+        return self
 
 
 class Search(Section):
     population: int = Field(default=200, ge=4, le=5000)
     crossover: Share = 0.8
     mutation: Share = 0.25
+    stop: Literal["optimum", "paper"] = "optimum"
 
 
 class Plan(Section):
     rule: Rule = "joint"
+    selection: Literal["knapsack", "rank"] = "knapsack"
+    objective: Literal["gain", "clv"] = "gain"
+    act_on_evidence: bool = True
     search: Search = Search()
 
 
@@ -236,6 +265,20 @@ class Scenario(Section):
     @model_validator(mode="after")
     def _distinct_labels(self) -> Self:
         self.channel_of_label()
+        return self
+
+    @model_validator(mode="after")
+    def _within_the_model(self) -> Self:
+        if self.model.purchases == "extended" and not self.plan.act_on_evidence:
+            raise ValueError('plan.act_on_evidence = false needs model.purchases = "paper"')
+        for name, channel in self.channels.items():
+            stated = channel.assumed_lift or channel.current_contacts is not None
+            if stated and self.model.purchases == "paper":
+                raise ValueError(
+                    f"channels.{name}: the paper's model learns every channel from the contact "
+                    "log. "
+                    'Remove assumed_lift and current_contacts, or set model.purchases = "extended"'
+                )
         return self
 
     def resolved(self) -> dict[str, Any]:

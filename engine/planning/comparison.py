@@ -7,12 +7,13 @@ import pandas as pd
 
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases.posterior import Posterior
 from outlay.planning.budget import Allowance, Today, contact_limits, set_budget, unit_costs
 from outlay.planning.evidence import Evidence
 from outlay.planning.money import annuity
 from outlay.planning.rules import Choice, Chooser, Unavailable
-from outlay.planning.valuation import Valuation, value_customers
+from outlay.planning.scores import esp_scores, rfm_scores
+from outlay.planning.valuation import Valuation
+from outlay.presets import Preset
 from outlay.reading.logs import Logs
 from outlay.scenarios.schema import Scenario
 from outlay.uncertainty import bounds
@@ -45,36 +46,46 @@ def compare_rules(
     scenario: Scenario,
     logs: Logs,
     today: Today,
-    posterior: Posterior,
+    preset: Preset,
     evidence: list[Evidence],
     execution: Execution,
 ) -> Comparison:
-    planned = np.array([channel.lift is not None for channel in evidence])
-    lifts = [channel.lift for channel in evidence if channel.lift]
+    planned = np.array([channel.planned for channel in evidence])
     costs, limits = unit_costs(scenario), contact_limits(scenario)
-    days = logs.purchases.periods.days
-    valuation = value_customers(
-        posterior, days, lifts, costs[planned], scenario.economics, execution
-    )
-    allowance = set_budget(scenario, logs, today, planned, valuation.expected.mean(axis=1))
+    valuation = preset.valuation(evidence, costs[planned], scenario.economics)
+    allowance = set_budget(scenario, logs, today, planned, valuation.baseline.expected.mean(axis=1))
     most = np.array([channel.most_contacts for channel in evidence])
-    chooser = Chooser(valuation, most[planned], limits[planned], allowance.free)
     current, held_today = today.ordinary[:, planned], today.deals + today.ordinary * ~planned
-    choices = {
-        "current": Choice(current),
-        "status_quo": chooser.select_customers(current),
+    # Held contacts are taken to earn just what they cost, so cutting them is no gain.
+    held = held_today @ costs * annuity(scenario.economics)
+    chooser = Chooser(
+        scenario.plan, valuation, most[planned], limits[planned], allowance.free, held
+    )
+    proposals = {
+        "status_quo": Choice(current),
         "regression": chooser.regression(logs, planned, current),
-        "optimal": chooser.optimal(scenario.plan.search, execution),
-        "joint": chooser.joint(),
+        "optimal": chooser.optimal(execution),
     }
+    choices: dict[str, Choice | Unavailable] = {"current": Choice(current)}
+    for name, proposal in proposals.items():
+        choices |= (
+            chooser.select_customers(name, proposal)
+            if isinstance(proposal, Choice)
+            else {name: proposal}
+        )
+    for name, score in (("esp", esp_scores(logs)), ("rfm", rfm_scores(logs, preset))):
+        choices[name] = (
+            score
+            if isinstance(score, Unavailable)
+            else replace(chooser.by_score(current, score.values), note=score.note)
+        )
+    choices["joint"] = chooser.joint()
     plans = {}
     for name, choice in choices.items():
         if isinstance(choice, Choice):
             contacts = (held_today if name == "current" else allowance.held).copy()
             contacts[:, planned] += choice.policies
-            plans[name] = _value(
-                scenario, valuation, choice, contacts, today.deals, held_today @ costs
-            )
+            plans[name] = _value(scenario, valuation, choice, contacts, today.deals, held)
     unavailable = {
         name: why.reason for name, why in choices.items() if isinstance(why, Unavailable)
     }
@@ -100,11 +111,9 @@ def _value(
     choice: Choice,
     contacts: Integers,
     deals: Integers,
-    held_cost_today: Floats,
+    held: Floats,
 ) -> RulePlan:
     value = valuation.value(choice.policies)
-    # Held contacts are taken to earn just what they cost, so cutting them is no gain.
-    held = held_cost_today * annuity(scenario.economics)
     clv = value.clv.mean(axis=1) - held
     low, high = bounds(value.outcome - held[:, None], clv)
     made, tied = (

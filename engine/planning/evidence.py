@@ -46,10 +46,16 @@ class Evidence:
     name: str
     kind: Literal["observational", "assumed"]
     finding: Finding | None
-    lift: Lift | None  # None where the channel is unmeasured, and is held
+    lift: Lift | None  # None where the channel is unmeasured
     typical_contacts: int
     supported_contacts: int
     convincing_chance: float = CONVINCING_CHANCE
+    # The paper's model may optimise a channel whatever the evidence, or be unable to.
+    overruled: Literal["optimised", "held"] | None = None
+
+    @property
+    def planned(self) -> bool:
+        return self.overruled == "optimised" if self.overruled else self.lift is not None
 
     @property
     def measured(self) -> bool:
@@ -82,7 +88,7 @@ class Evidence:
     @property
     def most_contacts(self) -> int:
         """The most that a plan may choose."""
-        return 0 if self.no_clear_rise else self.supported_contacts
+        return 0 if self.no_clear_rise and not self.overruled else self.supported_contacts
 
 
 def examine(logs: Logs, responses: dict[int, ChannelResponse]) -> dict[int, Finding]:
@@ -149,7 +155,8 @@ def weigh_evidence(
                 Evidence(name, "observational", finding, lift, finding.typical_contacts, most)
             )
         else:
-            evidence.append(Evidence(name, "observational", finding, None, 0, 0))
+            levels = _levels(logs.contacts, place) if logs.contacts else (0, 0)
+            evidence.append(Evidence(name, "observational", finding, None, *levels))
     if any(channel.shows_response for channel in evidence):
         return [replace(item, convincing_chance=CONVINCING_IF_RESPONSIVE) for item in evidence]
     return evidence

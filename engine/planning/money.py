@@ -11,9 +11,20 @@ from outlay.scenarios.schema import Economics
 MOST_DECIMALS = 6
 
 
-def month_weights(economics: Economics) -> Floats:
-    """Each month's margin is discounted from its middle."""
-    return (1 + economics.monthly_discount_rate) ** -(np.arange(economics.horizon_months) + 0.5)
+def discounted(economics: Economics, months: Floats) -> Floats:
+    return (1 + economics.monthly_discount_rate) ** -months
+
+
+def margin_rate(economics: Economics) -> float:
+    """On one unit of revenue, or of quantity."""
+    margin = economics.margin or economics.unit_margin
+    assert margin is not None
+    return margin
+
+
+def margin_weights(economics: Economics) -> Floats:
+    """The present value of one such unit in each month, discounted from the month's middle."""
+    return margin_rate(economics) * discounted(economics, np.arange(economics.horizon_months) + 0.5)
 
 
 def annuity(economics: Economics, months: int | None = None) -> float:
@@ -21,7 +32,7 @@ def annuity(economics: Economics, months: int | None = None) -> float:
     months = min(months or economics.horizon_months, economics.horizon_months)
     starts = np.arange(0, months, 12)
     shares = np.minimum(months - starts, 12) / 12
-    return float(shares @ (1 + economics.monthly_discount_rate) ** -starts.astype(float))
+    return float(shares @ discounted(economics, starts.astype(float)))
 
 
 def whole_units(unit_costs: Floats, budget: float) -> tuple[Integers, int, int]:

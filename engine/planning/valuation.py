@@ -1,19 +1,32 @@
-"""CLV by Eq. 1 over the posterior: value tables to choose with, and draws to report."""
+"""CLV by Eq. 1 over the posterior: tables to choose with, and draws to report."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from outlay.estimators.arrays import DAYS_A_MONTH, Floats, Integers, chunks
-from outlay.estimators.execution import Execution
-from outlay.estimators.purchases.posterior import Posterior
-from outlay.estimators.purchases.projection import Paths, project
-from outlay.estimators.response.lift import Lift
-from outlay.optimizers.frontier import ValueTable
-from outlay.planning.money import annuity, month_weights
+from outlay.estimators.arrays import Floats, Integers
+from outlay.optimizers.arrays import Objective
+from outlay.optimizers.frontier import Frontier
+from outlay.planning.money import annuity
 from outlay.scenarios.schema import Economics
 
-CUSTOMERS_A_CHUNK = 128
+
+class Margins(NamedTuple):
+    """Discounted, as customers by draws."""
+
+    expected: Floats
+    first_year: Floats
+    sampled: Floats  # with lapse and amounts drawn too
+
+
+class Gains(NamedTuple):
+    """Expected, for any policy and for the efficient ones."""
+
+    objective: Objective
+    frontier: Frontier
 
 
 @dataclass(frozen=True)
@@ -27,63 +40,33 @@ class PolicyValue:
 
 
 @dataclass(frozen=True)
-class Valuation:
-    """Discounted margin with no contact in the planned channels (customers by draws), and lifts."""
+class Valuation(ABC):
+    """Policies are customers by planned channels."""
 
-    expected: Floats
-    first_year: Floats
-    sampled: Floats
-    lifts: list[Lift]
     unit_costs: Floats
     economics: Economics
-    total_today: Floats  # draws, with contacts as they were
+    supported: Integers  # the contacts a year past which each channel's response is flat
+    total_today: Floats  # draws of the margin, with contacts as they were
 
-    def table(self, most: Integers) -> ValueTable:
-        """Mean lifts up to `most` contacts, weighting draws by the margin at stake."""
-        base = self.expected.mean(axis=1, dtype=float)
-        tables = [np.empty((len(base), level + 1)) for level in most]
-        for customers in chunks(len(base), CUSTOMERS_A_CHUNK):
-            weights = self.expected[customers].astype(float) + 1e-100
-            weights /= weights.sum(axis=1, keepdims=True)
-            for lift, table in zip(self.lifts, tables, strict=True):
-                rise = lift.table(customers)[:, :, : table.shape[1]] - 1
-                table[customers] = 1 + np.einsum("cd,cdl->cl", weights, rise)
-        return ValueTable(base, tables, self.unit_costs * annuity(self.economics))
+    @abstractmethod
+    def margins(self, policies: Integers) -> Margins:
+        """One row of policies stands for every customer's."""
+
+    @abstractmethod
+    def gains(self, most: Integers) -> Gains:
+        """Up to `most` contacts in each channel."""
+
+    @cached_property
+    def baseline(self) -> Margins:
+        """With no contact in the planned channels."""
+        return self.margins(np.zeros((1, len(self.unit_costs)), dtype=np.int64))
 
     def value(self, policies: Integers) -> PolicyValue:
-        """`policies` is customers by planned channels."""
-        lift = np.ones_like(self.expected)
-        for channel, contacts in zip(self.lifts, policies.T, strict=True):
-            lift *= channel.at(contacts)
-        yearly = (policies @ self.unit_costs)[:, None]
-        cost = yearly * annuity(self.economics)
+        margins, yearly = self.margins(policies), (policies @ self.unit_costs)[:, None]
+        cost, first_cost = (yearly * annuity(self.economics, months) for months in (None, 12))
         return PolicyValue(
-            clv=self.expected * lift - cost,
-            outcome=self.sampled * lift - cost,
-            gain=self.expected * (lift - 1) - cost,
-            first_year_gain=self.first_year * (lift - 1) - yearly * annuity(self.economics, 12),
+            clv=margins.expected - cost,
+            outcome=margins.sampled - cost,
+            gain=margins.expected - self.baseline.expected - cost,
+            first_year_gain=margins.first_year - self.baseline.first_year - first_cost,
         )
-
-
-def value_customers(
-    posterior: Posterior,
-    period_days: float,
-    lifts: list[Lift],
-    unit_costs: Floats,
-    economics: Economics,
-    execution: Execution,
-) -> Valuation:
-    margin = economics.margin or economics.unit_margin
-    assert margin is not None
-    weights, months = margin * month_weights(economics), economics.horizon_months
-
-    def discount(paths: Paths) -> Floats:
-        first_year = paths.expected[:, :, :12] @ weights[:12]
-        return np.array([paths.expected @ weights, first_year, paths.sampled @ weights], np.float32)
-
-    parts = project(posterior, months * DAYS_A_MONTH, months, period_days, discount, execution)
-    margins = np.concatenate(parts, axis=1)
-    total_today = margins[0].sum(axis=0, dtype=float)
-    for lift in lifts:
-        margins /= lift.recent
-    return Valuation(margins[0], margins[1], margins[2], lifts, unit_costs, economics, total_today)

@@ -24,7 +24,7 @@ NO_DEAL = ("", "0", "0.0", "false", "no", "n", "none", "null", "na", "n/a", "nan
 
 @dataclass(frozen=True)
 class ContactLog:
-    rows: pd.DataFrame  # customer and channel (as places), date, count, kind
+    rows: pd.DataFrame  # customer and channel (as places), date, count, kind, web
     customers: int
     channels: int
     periods: Periods
@@ -77,9 +77,10 @@ class ContactLog:
 def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> ContactLog:
     data, ledger = scenario.data, Ledger(table)
     ledger.rows["date"] = cells.dates(table, "date", data.date_format)
-    latest = ledger.rows["date"].max()
     as_of = min(pd.Timestamp(data.as_of or purchases.ends), purchases.ends)
     ledger.drop("after as_of", ledger.rows["date"] > as_of)
+    if purchases.window_opens:
+        ledger.drop("before the window", ledger.rows["date"] < purchases.window_opens)
     if ledger.rows.empty:
         raise InputError(
             f"{table.name}: no contact up to {as_of:%Y-%m-%d}. Check its dates, or remove "
@@ -96,11 +97,14 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
 
     table = ledger.remaining()
     ledger.rows["count"] = _counts(table, data.decimal)
-    ledger.rows["kind"] = _kinds(table)
     places = {name: place for place, name in enumerate(scenario.channels)}
     labels = cells.text(table, "channel")
     channel = labels.str.casefold().map(scenario.channel_of_label()).map(places)
     ledger.rows["channel"] = channel.fillna(-1).astype("int64")
+    web = labels.str.casefold().isin([label.strip().casefold() for label in data.web_labels])
+    # A customer's visit to the website is theirs, unless the log or a channel says otherwise.
+    ledger.rows["kind"] = _kinds(table, web & channel.isna())
+    ledger.rows["web"] = web & (ledger.rows["kind"] == "inbound")
     unknown = channel.isna() & (ledger.rows["kind"] != "inbound")
     if unknown.all():
         table.refuse("channel", unknown, "is in no channel. List it under a channel's includes.")
@@ -110,7 +114,7 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
     begins, ends = periods.span(dates.min(), dates.max())
     if begins - purchases.begins <= lull:
         begins = min(begins, purchases.begins)
-    if purchases.ends - latest <= lull:
+    if purchases.ends - dates.max() <= lull:
         ends = purchases.ends
     if ends < purchases.begins:
         raise InputError(
@@ -137,14 +141,16 @@ def _counts(table: Table, decimal: str | None) -> cells.Column:
     return counts
 
 
-def _kinds(table: Table) -> cells.Column:
+def _kinds(table: Table, presumed_inbound: cells.Column) -> cells.Column:
     kinds = pd.Series("ordinary", index=table.frame.index)
     if table.has("opportunity"):
         kinds[~cells.text(table, "opportunity").str.casefold().isin(NO_DEAL)] = "deal"
+    kinds[presumed_inbound] = "inbound"
     if table.has("direction"):
         direction = cells.text(table, "direction").str.casefold()
         unknown = ~direction.isin(OUTBOUND + INBOUND)
         if unknown.any():
             table.refuse("direction", unknown, "is not a direction. Write outbound or inbound.")
+        kinds[presumed_inbound & (direction != "")] = "ordinary"
         kinds[direction.isin(INBOUND)] = "inbound"
     return kinds

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from outlay.estimators.arrays import Floats
+from outlay.estimators.purchases.paper.spells import Trait
 from outlay.reading.contacts import ContactLog, read_contacts
-from outlay.reading.tables import read_table
+from outlay.reading.tables import Table, read_table
 from outlay.reading.traits import read_traits
 from outlay.reading.transactions import PurchaseLog, read_transactions
 from outlay.scenarios.schema import Scenario
@@ -19,23 +20,37 @@ class Logs:
     purchases: PurchaseLog
     contacts: ContactLog | None
     traits: Floats
+    size_and_industry: dict[str, list[Trait]]
     inputs: dict[str, Any]
 
 
-def read_logs(scenario: Scenario) -> Logs:
-    """Contacts are read only where there are channels for them to inform."""
+def read_tables(scenario: Scenario) -> dict[str, Table]:
+    """By role. Contacts are read only where there are channels for them to inform."""
     data = scenario.data
     origin = simulate_firm(data.simulation) if data.simulation else data
-    assert origin.transactions is not None  # the schema insists on one or the other
-    table = read_table("transactions", origin.transactions, data)
-    purchases = read_transactions(table, data, scenario.economics.unit_margin is not None)
+    sources = {
+        "transactions": origin.transactions,
+        "contacts": origin.contacts if scenario.channels else None,
+        "customers": origin.customers,
+    }
+    return {
+        role: read_table(role, source, data)
+        for role, source in sources.items()
+        if source is not None
+    }
+
+
+def read_logs(scenario: Scenario, tables: dict[str, Table] | None = None) -> Logs:
+    tables = tables or read_tables(scenario)
+    on_quantity = scenario.economics.unit_margin is not None
+    purchases = read_transactions(tables["transactions"], scenario.data, on_quantity)
     inputs = {"transactions": purchases.account}
     contacts = None
-    traits: Floats = np.empty((len(purchases.buyers), 0))
-    if scenario.channels and origin.contacts is not None:
-        contacts = read_contacts(read_table("contacts", origin.contacts, data), scenario, purchases)
+    if "contacts" in tables:
+        contacts = read_contacts(tables["contacts"], scenario, purchases)
         inputs["contacts"] = contacts.account
-    if origin.customers is not None:
-        found = read_traits(read_table("customers", origin.customers, data), purchases.buyers)
-        traits, inputs["customers"] = found.values, found.account
-    return Logs(purchases, contacts, traits, inputs)
+    if "customers" not in tables:
+        return Logs(purchases, contacts, np.empty((len(purchases.buyers), 0)), {}, inputs)
+    traits = read_traits(tables["customers"], purchases.buyers)
+    inputs["customers"] = traits.account
+    return Logs(purchases, contacts, traits.values, traits.size_and_industry, inputs)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from outlay.estimators.arrays import Floats
+from outlay.estimators.purchases.paper.spells import Trait
 from outlay.reading import cells
 from outlay.reading.ledger import Ledger
 from outlay.reading.tables import Table
@@ -15,11 +16,13 @@ from outlay.reading.tables import Table
 MOST_LEVELS = 12
 MOST_COLUMNS = 24
 FEWEST_CUSTOMERS = 30
+FEWEST_IN_AN_INDUSTRY = 5
 
 
 @dataclass(frozen=True)
 class Traits:
     values: Floats  # buyers by columns; 0, the average, where unknown
+    size_and_industry: dict[str, list[Trait]]  # as Eq. 5 takes them
     account: dict[str, Any]
 
 
@@ -39,7 +42,27 @@ def read_traits(table: Table, buyers: pd.Index) -> Traits:
             columns += coded
             used.append(name)
     account = ledger.account(used=Ledger.tally(ledger.rows), traits=used)
-    return Traits(np.array(columns).reshape(-1, len(buyers)).T, account)
+    controls = {
+        name: _control(name, cells.as_text(frame[table.headers[name]]))
+        for name in ("size", "industry")
+        if table.has(name)
+    }
+    return Traits(np.array(columns).reshape(-1, len(buyers)).T, controls, account)
+
+
+def _control(name: str, written: cells.Column) -> list[Trait]:
+    """The log of a size. Otherwise flags for the common levels, against the commonest."""
+    known = written[written != ""]
+    if known.nunique() < 2 or len(known) < FEWEST_IN_AN_INDUSTRY:
+        return []
+    numbers = pd.to_numeric(written, errors="coerce").where(lambda value: value.between(0, 1e15))
+    if name == "size" and numbers.count() > 0.9 * len(known):
+        return [Trait("log_size", np.log1p(numbers.to_numpy(dtype=float)))]
+    sizes = known.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    levels = sizes.index[sizes >= FEWEST_IN_AN_INDUSTRY][1:MOST_LEVELS]
+    return [
+        Trait(f"{name}_{level}", (written == level).to_numpy(float)) for level in sorted(levels)
+    ]
 
 
 def _encode(written: cells.Column) -> list[Floats]:

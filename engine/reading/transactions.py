@@ -11,6 +11,7 @@ from outlay.estimators.arrays import starts_from
 from outlay.estimators.purchases.history import Purchases
 from outlay.reading import cells
 from outlay.reading.ledger import Ledger
+from outlay.reading.milestones import Milestones, find_milestones
 from outlay.reading.periods import DAY, Periods, find_periods, longest_lull
 from outlay.reading.tables import Table
 from outlay.scenarios.schema import Data
@@ -22,12 +23,14 @@ FEWEST_REPEAT_PURCHASES = 10
 
 @dataclass(frozen=True)
 class PurchaseLog:
-    everyone: pd.Index  # sorted; includes those whose only rows are returns
+    everyone: pd.Index  # sorted; includes those with only returns, or only rows before the window
     buyers: pd.Index
     rows: pd.DataFrame  # customer (a place in `buyers`), date, amount and quantity, if given
     periods: Periods
     begins: pd.Timestamp
     ends: pd.Timestamp
+    window_opens: pd.Timestamp | None
+    milestones: Milestones
     account: dict[str, Any]
 
     def purchases(self, measure: str) -> Purchases:
@@ -63,6 +66,10 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
         ledger.drop("after as_of", ledger.rows["date"] > as_of)
     ledger.drop("no customer", ledger.rows["customer_id"] == "")
     everyone = pd.Index(ledger.rows["customer_id"].unique(), name="customer_id").sort_values()
+    window_opens = None
+    if data.window_months:
+        window_opens = (as_of or latest) + DAY - pd.DateOffset(months=data.window_months)
+        ledger.drop("before the window", ledger.rows["date"] < window_opens)
     first_purchase = (
         ledger.rows["date"]
         .where(ledger.rows["amount"] >= 0)
@@ -109,7 +116,10 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
         grain=periods.grain,
     )
     rows["customer"] = buyers.get_indexer(pd.Index(rows.pop("customer_id")))
-    return PurchaseLog(everyone, buyers, rows, periods, begins, ends, account)
+    milestones = find_milestones(ledger, buyers, data)
+    return PurchaseLog(
+        everyone, buyers, rows, periods, begins, ends, window_opens, milestones, account
+    )
 
 
 def _merge_and_net(rows: pd.DataFrame) -> tuple[pd.DataFrame, float]:

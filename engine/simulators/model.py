@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, starts_from
-from outlay.estimators.purchases import extended, regression, segments
+from outlay.estimators.purchases import extended, propensity, regression
 from outlay.estimators.purchases.drift import PERSISTENCE
 from outlay.estimators.purchases.history import (
     EPOCH_DAYS,
     History,
+    plain_history,
     spell_lengths,
     terms_of_spells,
     timing_design,
@@ -77,7 +78,7 @@ def draw_history(
     A customer stops at `most` purchases.
     """
     count, days = speed.shape
-    heavy_share = segments.heavy_share(parameters[extended.SEGMENTS], effects.propensity)
+    heavy_share = ndtr(propensity.own_index(parameters[extended.SEGMENTS], effects.propensity))
     # All customers' clocks end to end, so that one interpolation serves them all.
     clock = np.append(0, np.cumsum(speed))
     calendar = np.arange(len(clock), dtype=float)
@@ -115,9 +116,8 @@ def draw_history(
     order, start = np.argsort(customer, kind="stable"), starts_from(np.bincount(customer))
     last = order[start[1:] - 1]
     spells[last] = spell_lengths(start, when[order], days)[start[1:] - 1]
-    no_offset = np.zeros(count)
     events = (when[order], spells[order], amounts[order])
-    return History(start, *events, float(days), usual_spell, no_offset, no_offset), active
+    return plain_history(start, *events, float(days), usual_spell), active
 
 
 def _true_parameters(settings: Simulation) -> dict[str, float]:

@@ -6,7 +6,7 @@ import pandas as pd
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.optimizers.knapsack import select_options
-from outlay.planning.money import annuity, month_weights
+from outlay.planning.money import annuity, margin_weights
 from outlay.scenarios.schema import Economics
 from outlay.simulators.field import DRIFT_PERSISTENCE
 from outlay.simulators.firm import CHANNELS, LEVELS, UNIT_COSTS, Firm
@@ -25,9 +25,9 @@ class Oracle:
         years = (np.arange(economics.horizon_months) + 0.5) / 12
         carry = DRIFT_PERSISTENCE ** (365.25 * years)
         pace = np.exp(np.outer(truth["drift"], carry) + firm.settings.drift**2 * (1 - carry**2) / 2)
-        weights = month_weights(economics) * (1 - firm.settings.yearly_churn) ** years
+        weights = margin_weights(economics) * (1 - firm.settings.yearly_churn) ** years
         monthly = truth["active"] * truth["purchases_a_year"] * truth["order_value"] / 12
-        self.margin: pd.Series[float] = monthly * economics.margin * (pace @ weights)
+        self.margin: pd.Series[float] = monthly * (pace @ weights)
         # Lifts add up, so each channel's gain stands alone: customers by levels.
         self.gains: dict[str, Floats] = {
             name: np.outer(self.margin * truth[f"strength_{name}"], firm.facts["lift"][name])

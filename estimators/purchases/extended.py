@@ -4,14 +4,14 @@ A customer with n purchases has n + 1 rows: the first amount, a row for each com
 the amount that ended it, and the open spell.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from outlay.estimators.arrays import Floats, Integers, owners
-from outlay.estimators.purchases import drift, lapse, open_spell, regression, segments
+from outlay.estimators.purchases import drift, lapse, open_spell, propensity, regression, segments
+from outlay.estimators.purchases.chain import Chain
 from outlay.estimators.purchases.history import (
     LAPSE_TERMS,
     TIMING_TERMS,
@@ -24,14 +24,11 @@ from outlay.estimators.purchases.regression import Rows
 
 SEGMENT_NAMES = ("light", "heavy")
 SEGMENTS, TIMING, AMOUNTS, LAPSE = slice(0, 2), slice(2, 14), slice(14, 22), slice(22, 27)
+SLOPES = slice(27, None)  # of the segment probit, on whichever covariates there are
 DRIFT_SCALE = TIMING.stop + regression.DRIFT_SCALE
 
-Likelihood = Callable[[Floats], tuple[float, Floats]]
-# Updates a block in place, given its name, its slice of the parameters and its likelihood.
-Move = Callable[[str, slice, Likelihood], None]
 
-
-def prior(log_spell: float, log_amount: float) -> Prior:
+def prior(log_spell: float, log_amount: float, covariates: Sequence[str] = ()) -> Prior:
     """Centred on the log's typical spell and amount, so that units do not matter."""
     terms = [Term("segments.mean", 0, 1), Term("segments.log_spread", 0, 1, log_half_normal=True)]
     for name in SEGMENT_NAMES:
@@ -54,13 +51,15 @@ def prior(log_spell: float, log_amount: float) -> Prior:
     terms += [Term("amounts.log_concentration", 1, 1.5), Term("amounts.log_drift_scale", 0, 0)]
     terms += [Term("lapse.intercept", -2.5, 1.7)]
     terms += [Term(f"lapse.{term}", 0, 1.7) for term in LAPSE_TERMS[1:]]
+    terms += [Term(f"segments.{name}", 0, 0.5) for name in covariates]
     return Prior(terms)
 
 
 def swap_segments(parameters: Floats) -> Floats:
     """The same model with the labels exchanged, for draws along the first axis."""
     swapped = parameters.copy()
-    swapped[:, SEGMENTS.start + segments.MEAN] *= -1
+    swapped[:, SEGMENTS.start + propensity.MEAN] *= -1
+    swapped[:, SLOPES] *= -1
     for block in (TIMING, AMOUNTS):
         both = slice(block.start, block.stop + regression.CONCENTRATION)
         swapped[:, both] = np.roll(parameters[:, both], (both.stop - both.start) // 2, axis=1)
@@ -83,6 +82,7 @@ class State:
 
     timing: Rows
     amounts: Rows
+    covariates: Floats
     lapse_design: Floats
     last_purchase: Integers
     log_elapsed: Floats
@@ -126,6 +126,7 @@ def initial_state(history: History) -> State:
     return State(
         timing=timing,
         amounts=amounts,
+        covariates=np.insert(history.covariates, firsts, 0.0, axis=0),
         lapse_design=terms,
         last_purchase=ends - 1,
         log_elapsed=log_spell[ends - 1],
@@ -151,11 +152,12 @@ class OpenSpells:
         both = state.both_segments[: len(row)]
         self.table = regression.by_segment(parameters[TIMING], len(TIMING_TERMS))
         self.elapsed = regression.standardise(rows, parameters[TIMING], both).value
-        index = segments.probit_index(parameters[SEGMENTS], state.propensity)
-        joint = open_spell.log_survival(self.table, self.elapsed, state.timing_frailty)
-        joint += log_ndtr(np.outer(index, [-1, 1]))
-        self.log_survival = np.logaddexp(joint[:, segments.LIGHT], joint[:, segments.HEAVY])
-        self.heavy_chance = np.exp(joint[:, segments.HEAVY] - self.log_survival)
+        index = propensity.own_index(parameters[SEGMENTS], state.propensity)
+        index += state.covariates[row] @ parameters[SLOPES]
+        self.frailty = np.column_stack([state.timing_frailty] * len(SEGMENT_NAMES))
+        survival = open_spell.log_survival(self.table, self.elapsed, self.frailty)
+        mixture = segments.mix(index, propensity.CUTS, segments.relative(survival))
+        self.log_survival, self.chances = mixture.log_likelihood, mixture.chances
 
     def lapse_likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
         design, last = self.state.lapse_design, self.state.last_purchase
@@ -166,11 +168,11 @@ class OpenSpells:
         state, row = self.state, self.state.open_row
         design = state.lapse_design[state.last_purchase]
         active = lapse.active_chance(design, self.log_survival, parameters[LAPSE])
-        label = (random.random(len(row)) < self.heavy_chance).astype(np.uint8)
+        label = segments.draw_labels(self.chances, random)
         state.label[row, 0] = label
         state.timing.present[row] = random.random(len(row)) < active
         state.timing.log_outcome[row] = state.log_elapsed + open_spell.draw_log_stretch(
-            self.table, label, self.elapsed, state.timing_frailty, random
+            self.table, label, self.elapsed, self.frailty, random
         )
         return active
 
@@ -196,14 +198,18 @@ def mixture_likelihood(state: State, parameters: Floats) -> tuple[float, Floats]
     """Of segments, timing and amounts together, given frailties, with labels summed out."""
     density, parts = _segment_densities(state, parameters)
     gradient = np.zeros(len(parameters))
-    by_row, gradient[SEGMENTS], weight = segments.mix(
-        state.timing.start, parameters[SEGMENTS], state.propensity, density
+    start, offset = state.timing.start, state.covariates @ parameters[SLOPES]
+    mixture = propensity.mix(
+        start, parameters[SEGMENTS], state.propensity, offset, segments.relative(density)
     )
-    value = by_row.sum()
+    slope = mixture.slope[:, 0]
+    gradient[SEGMENTS] = propensity.gradient(start, parameters[SEGMENTS], state.propensity, slope)
+    gradient[SLOPES] = slope @ state.covariates
+    value = mixture.log_likelihood.sum()
     for rows, block, scaled, frailty in parts:
         log_frailty = np.log(frailty)
         gradient[block] = regression.score(
-            rows, parameters[block], scaled, weight, frailty, log_frailty
+            rows, parameters[block], scaled, mixture.chances, frailty, log_frailty
         )
         where = block.stop + regression.CONCENTRATION
         share, gradient[where] = regression.frailty_log_prior(
@@ -214,11 +220,12 @@ def mixture_likelihood(state: State, parameters: Floats) -> tuple[float, Floats]
 
 
 def _draw_labels_and_drift(state: State, parameters: Floats, random: np.random.Generator) -> None:
-    state.propensity, state.label = segments.draw_propensities_and_labels(
+    state.propensity, state.label = propensity.draw_with_labels(
         state.timing.start,
         parameters[SEGMENTS],
         state.propensity,
-        _segment_densities(state, parameters)[0],
+        state.covariates @ parameters[SLOPES],
+        segments.relative(_segment_densities(state, parameters)[0]),
         random,
     )
     state.set_drift(
@@ -242,35 +249,39 @@ def _interweave(
     parameters[DRIFT_SCALE] += np.log(ratio)
     state.set_drift(state.drift / ratio)
 
-    mean, spread = SEGMENTS.start + segments.MEAN, SEGMENTS.start + segments.SPREAD
-    index = segments.probit_index(parameters[SEGMENTS], state.propensity)
-    scale = np.exp(parameters[spread])
-    precision = len(index) / scale**2 + prior.sd[mean] ** -2
-    parameters[mean] = random.normal(index.sum() / scale**2 / precision, precision**-0.5)
-    effect = (index - parameters[mean]) / scale
-    ratio = draw_scale_ratio(scale, float(effect @ effect), len(effect), prior.sd[spread], random)
-    parameters[spread] += np.log(ratio)
-    state.propensity = effect / ratio
+    state.propensity = propensity.interweave(
+        parameters[SEGMENTS], state.propensity, prior.sd[SEGMENTS], random
+    )
 
 
-def sweep(
-    state: State, parameters: Floats, prior: Prior, move: Move, random: np.random.Generator
-) -> None:
-    """Update the population's parameters and its customers once, in place.
+class ExtendedChain(Chain):
+    def __init__(self, history: History, prior: Prior, random: np.random.Generator) -> None:
+        super().__init__(prior, starting_point(prior, random), random)
+        self.state = initial_state(history)
 
-    The order matters: whatever a step sums out is redrawn before any step conditions on it.
-    """
-    spells = OpenSpells(state, parameters)
-    move("lapse", LAPSE, spells.lapse_likelihood)
-    spells.complete(parameters, random)
-    mixture = slice(SEGMENTS.start, AMOUNTS.stop)
-    move("mixture", mixture, lambda values: mixture_likelihood(state, values))
-    _draw_labels_and_drift(state, parameters, random)
-    _interweave(state, parameters, prior, random)
-    collapsed = regression.collapsed_log_likelihood
-    move("timing", TIMING, lambda values: collapsed(state.timing, values, state.label))
-    move("amounts", AMOUNTS, lambda values: collapsed(state.amounts, values, state.label))
-    _draw_frailties(state, parameters, random)
+    def sweep(self) -> None:
+        """The order matters: what a step sums out is redrawn before any step conditions on it."""
+        state, parameters, random = self.state, self.parameters, self.random
+        if self.holding:
+            state.propensity[:] = 0
+        spells = OpenSpells(state, parameters)
+        self.move("lapse", LAPSE, spells.lapse_likelihood)
+        spells.complete(parameters, random)
+        block = np.delete(np.arange(len(parameters)), LAPSE)
+
+        def mixture(values: Floats) -> tuple[float, Floats]:
+            whole = parameters.copy()
+            whole[block] = values
+            value, gradient = mixture_likelihood(state, whole)
+            return value, gradient[block]
+
+        self.move("mixture", block, mixture)
+        _draw_labels_and_drift(state, parameters, random)
+        _interweave(state, parameters, self.prior, random)
+        collapsed = regression.collapsed_log_likelihood
+        self.move("timing", TIMING, lambda values: collapsed(state.timing, values, state.label))
+        self.move("amounts", AMOUNTS, lambda values: collapsed(state.amounts, values, state.label))
+        _draw_frailties(state, parameters, random)
 
 
 def sweep_customers(state: State, parameters: Floats, random: np.random.Generator) -> Floats:

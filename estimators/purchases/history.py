@@ -50,6 +50,9 @@ class History:
     # For each customer, from their traits: offsets to which the frailties are then relative.
     log_pace: Floats
     log_size: Floats
+    # Standardised: for the spell after each purchase, and for each customer over the horizon.
+    covariates: Floats
+    frozen_covariates: Floats
 
     @property
     def customers(self) -> int:
@@ -65,6 +68,8 @@ class History:
             amount=self.amount[rows],
             log_pace=self.log_pace[customers],
             log_size=self.log_size[customers],
+            covariates=self.covariates[rows],
+            frozen_covariates=self.frozen_covariates[customers],
         )
 
 
@@ -83,8 +88,16 @@ def jitter(purchases: Purchases, random: np.random.Generator) -> History:
     amount = purchases.amount * random.lognormal(-(AMOUNT_JITTER**2) / 2, AMOUNT_JITTER, count)
     spell = spell_lengths(purchases.start, day, end)
     usual_spell = float(np.delete(spell, purchases.start[1:] - 1).mean())
-    no_offset = np.zeros(purchases.customers)
-    return History(purchases.start, day, spell, amount, end, usual_spell, no_offset, no_offset)
+    return plain_history(purchases.start, day, spell, amount, end, usual_spell)
+
+
+def plain_history(
+    start: Integers, day: Floats, spell: Floats, amount: Floats, end: float, usual_spell: float
+) -> History:
+    """With no traits and no covariates."""
+    no_offset = np.zeros(len(start) - 1)
+    none = np.empty((len(day), 0)), np.empty((len(no_offset), 0))
+    return History(start, day, spell, amount, end, usual_spell, no_offset, no_offset, *none)
 
 
 @kernel

@@ -12,12 +12,12 @@ from outlay.estimators.special import draw_gamma_above, log_gamma_survival
 
 @kernel
 def log_survival(table: Floats, elapsed: Floats, frailty: Floats) -> Floats:
-    """log P(the spell lasts this long), from its standardised length by segment."""
+    """log P(the spell lasts this long). Its standardised length and frailty are by segment."""
     result = np.empty(elapsed.shape)
     for label in range(len(table)):
         shape = math.exp(table[label, SHAPE])
         for customer in range(len(frailty)):
-            floor = shape * frailty[customer] * elapsed[customer, label]
+            floor = shape * frailty[customer, label] * elapsed[customer, label]
             result[customer, label] = log_gamma_survival(shape, floor)
     return result
 
@@ -31,7 +31,7 @@ def draw_log_stretch(
     for customer in range(len(frailty)):
         segment = label[customer]
         shape = math.exp(table[segment, SHAPE])
-        floor = max(shape * frailty[customer] * elapsed[customer, segment], 1e-300)
+        floor = max(shape * frailty[customer, segment] * elapsed[customer, segment], 1e-300)
         whole = draw_gamma_above(shape, floor, random)
         result[customer] = math.log(whole / floor) / math.exp(table[segment, POWER])
     return result

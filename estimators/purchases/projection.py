@@ -24,6 +24,8 @@ class Paths(NamedTuple):
     """Customers by draws, and for revenue by steps of time too; none of it discounted."""
 
     purchases: Floats  # weighted by the chance of not having lapsed
+    counted: Floats  # purchases with lapse drawn
+    silence: Floats  # days from the latest purchase to the horizon's end, weighted likewise
     expected: Floats  # revenue, weighted likewise, at mean amounts
     sampled: Floats  # revenue with lapse and amounts drawn: the predictive distribution
 
@@ -46,7 +48,7 @@ class _Customers(NamedTuple):
     size: Floats
 
 
-class _Horizon(NamedTuple):
+class Horizon(NamedTuple):
     today: float
     days: float
     step_days: float
@@ -58,7 +60,7 @@ def _simulate(
     population: _Population,
     draws: CustomerDraws,
     known: _Customers,
-    horizon: _Horizon,
+    horizon: Horizon,
     paths: Paths,
     random: np.random.Generator,
 ) -> None:
@@ -72,18 +74,22 @@ def _simulate(
             label, drift = int(draws.next_heavy[customer, draw]), float(draws.drift[customer, draw])
             epoch = math.floor(known.last_day[customer] / EPOCH_DAYS)
             fate = random.random()  # the sampled customer stays while the chance exceeds this
-            made = 0
+            made, latest = 0, known.last_day[customer] - horizon.today
+            paths.silence[customer, draw] = horizon.days - latest
             while ahead < horizon.days and chance > NEGLIGIBLE_CHANCE:
                 step = min(int(ahead / horizon.step_days), paths.expected.shape[2] - 1)
                 mean = size * amount_scale[label] / draws.amount_frailty[customer, draw]
                 # The frailty's tail has no mean for a customer with few amounts.
                 mean = min(mean, population.largest_amount)
                 paths.purchases[customer, draw] += chance
+                paths.counted[customer, draw] += fate < chance
+                paths.silence[customer, draw] -= chance * (ahead - latest)
+
                 paths.expected[customer, draw, step] += chance * mean * population.paid_share
                 if fate < chance and random.random() < population.paid_share:
                     noise = random.standard_gamma(amount_shape[label]) / amount_shape[label]
                     paths.sampled[customer, draw, step] += mean * noise
-                made += 1
+                made, latest = made + 1, ahead
 
                 day = horizon.today + ahead
                 terms = spell_terms(
@@ -135,11 +141,11 @@ def project(
         largest_amount=float(history.amount.max()),
         usual_spell=history.usual_spell,
     )
-    horizon = _Horizon(float(history.end), float(days), days / steps, float(period_days))
+    horizon = Horizon(float(history.end), float(days), days / steps, float(period_days))
 
     def simulate(customers: Integers) -> Summary:
         shape = (len(customers), len(draws))
-        paths = Paths(np.zeros(shape), np.zeros((*shape, steps)), np.zeros((*shape, steps)))
+        paths = Paths(*np.zeros((3, *shape)), *np.zeros((2, *shape, steps)))
         first, last = history.start[customers], history.start[customers + 1] - 1
         effects = CustomerDraws(*(values[customers] for values in posterior.customers))
         random = execution.stream("paths", customers[0])

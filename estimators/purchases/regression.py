@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.arrays import Flags, Floats, Integers, take_rows
 from outlay.estimators.execution import kernel
 from outlay.estimators.special import digamma
 
@@ -29,6 +29,16 @@ class Rows(NamedTuple):
     design: Floats
     drift: Floats
     present: Floats  # 1 where the row has this outcome, else 0
+
+    @property
+    def one_segment(self) -> Integers:
+        """The labels of a regression that has no other segment."""
+        return np.zeros((len(self.design), 1), np.uint8)
+
+    def take(self, kept: Flags) -> "Rows":
+        return Rows(
+            take_rows(self.start, kept), *(column.compress(kept, axis=0) for column in self[1:])
+        )
 
 
 class Standardised(NamedTuple):

@@ -1,82 +1,91 @@
-"""Block: each purchase is heavy or light, by a probit on its customer's propensity.
+"""Block: each purchase falls in a segment, by an ordered probit on one index (Eqs. 6-7).
 
-`log_density` arrays are rows by segments, light first.
+Segments run from light to heavy. A row is above a cut with chance Φ(index - cut).
 """
 
-import math
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtr
 
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import kernel
-from outlay.estimators.special import normal_cdf
+from outlay.estimators.special import normal_cdf_and_density
 
-LIGHT, HEAVY = 0, 1
-MEAN, SPREAD = 0, 1  # the parameters: the probit's intercept, and the log sd between customers
-
-
-def probit_index(parameters: Floats, propensity: Floats) -> Floats:
-    return np.asarray(parameters[MEAN] + np.exp(parameters[SPREAD]) * propensity)
+# No segment is ever ruled out, so that one odd row cannot make the likelihood vanish.
+LEAST_CHANCE = 1e-12
 
 
-def heavy_share(parameters: Floats, propensity: Floats) -> Floats:
-    return np.asarray(ndtr(probit_index(parameters, propensity)))
+class Relative(NamedTuple):
+    """Each row's density under each segment, as a ratio to the largest, and that one's log."""
+
+    ratio: Floats
+    log_largest: Floats
 
 
-def _heavy_odds(log_density: Floats) -> Floats:
-    return np.asarray(np.exp((log_density[:, HEAVY] - log_density[:, LIGHT]).clip(-600, 600)))
+class Mixture(NamedTuple):
+    """By row, with its label summed out."""
+
+    log_likelihood: Floats
+    slope: Floats  # in the index's distance above each cut
+    chances: Floats  # of each label, given the row
 
 
 @kernel
-def _mix(
-    start: Integers, index: Floats, odds: Floats, weight: Floats, mixed: Floats, slope: Floats
+def _subtract_largest(log_density: Floats, below: Floats, largest: Floats) -> None:
+    for row in range(len(largest)):
+        top = log_density[row, 0]
+        for label in range(1, log_density.shape[1]):
+            top = max(top, log_density[row, label])
+        largest[row] = top
+        for label in range(log_density.shape[1]):
+            below[row, label] = max(log_density[row, label] - top, -200.0)
+
+
+def relative(log_density: Floats) -> Relative:
+    """`log_density` is rows by segments."""
+    below, largest = np.empty(log_density.shape), np.empty(len(log_density))
+    _subtract_largest(log_density, below, largest)
+    return Relative(np.exp(below, out=below), largest)
+
+
+@kernel
+def mix_rows(
+    index: Floats, cuts: Floats, ratio: Floats, mixed: Floats, slope: Floats, chances: Floats
 ) -> None:
-    for customer in range(len(index)):
-        heavy, light = normal_cdf(index[customer]), normal_cdf(-index[customer])
-        total = 0.0
-        for row in range(start[customer], start[customer + 1]):
-            mixed[row] = light + heavy * odds[row]
-            inverse = 1.0 / mixed[row]
-            weight[row, LIGHT] = light * inverse
-            weight[row, HEAVY] = heavy * odds[row] * inverse
-            total += (odds[row] - 1.0) * inverse
-        slope[customer] = total * math.exp(-0.5 * index[customer] ** 2) / math.sqrt(2 * math.pi)
+    """Fill the last three, with `mixed` relative to the largest density."""
+    last = len(cuts)
+    for row in range(len(index)):
+        total, remaining = 0.0, 1.0
+        for cut in range(last):
+            above, density = normal_cdf_and_density(index[row] - cuts[cut])
+            share = (abs(remaining - above) + LEAST_CHANCE) * ratio[row, cut]
+            chances[row, cut] = share
+            total += share
+            slope[row, cut] = density * (ratio[row, cut + 1] - ratio[row, cut])
+            remaining = above
+        share = (remaining + LEAST_CHANCE) * ratio[row, last]
+        mixed[row] = total + share
+        inverse = 1.0 / (total + share)
+        chances[row, last] = share * inverse
+        for cut in range(last):
+            slope[row, cut] *= inverse
+            chances[row, cut] *= inverse
 
 
-def mix(
-    start: Integers, parameters: Floats, propensity: Floats, log_density: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """With labels summed out: each row's log likelihood, the gradient, and the labels' chances."""
-    odds = _heavy_odds(log_density)
-    weight, mixed, slope = (
-        np.empty_like(log_density),
-        np.empty(len(odds)),
-        np.empty(len(propensity)),
-    )
-    _mix(start, probit_index(parameters, propensity), odds, weight, mixed, slope)
-    gradient = np.array([slope.sum(), slope @ propensity * np.exp(parameters[SPREAD])])
-    # Clipped odds are only right against the likelier segment.
-    base = np.maximum(log_density[:, LIGHT], log_density[:, HEAVY] - 600)
-    return base + np.log(mixed), gradient, weight
+def mix(index: Floats, cuts: Floats, density: Relative) -> Mixture:
+    mixed, slope = np.empty(len(index)), np.empty((len(index), len(cuts)))
+    chances = np.empty(density.ratio.shape)
+    mix_rows(index, cuts, density.ratio, mixed, slope, chances)
+    return Mixture(density.log_largest + np.log(mixed), slope, chances)
 
 
-def draw_propensities_and_labels(
-    start: Integers,
-    parameters: Floats,
-    propensity: Floats,
-    log_density: Floats,
-    random: np.random.Generator,
-) -> tuple[Floats, Integers]:
-    """A Metropolis step on each propensity with labels summed out, and then the labels."""
-    counts = np.diff(start)
-    # The proposal keeps the prior, and shortens as a customer's rows pin the propensity down.
-    reach = np.sqrt(expit(np.log(12 / counts) - 2 * parameters[SPREAD]))
-    reach *= random.uniform(0.5, 1.0, len(counts))
-    proposal = np.sqrt(1 - reach**2) * propensity + reach * random.standard_normal(len(counts))
-    before, _, weight = mix(start, parameters, propensity, log_density)
-    after, _, proposed_weight = mix(start, parameters, proposal, log_density)
-    accept = -random.standard_exponential(len(counts)) < np.add.reduceat(after - before, start[:-1])
-    chance = np.where(np.repeat(accept, counts), proposed_weight[:, HEAVY], weight[:, HEAVY])
-    label = (random.random(len(chance)) < chance).astype(np.uint8)
-    return np.where(accept, proposal, propensity), label[:, None]
+@kernel
+def draw_labels(chances: Floats, random: np.random.Generator) -> Integers:
+    labels = np.empty(len(chances), np.uint8)
+    for row in range(len(chances)):
+        label, chance = chances.shape[1] - 1, random.random()
+        while label and chance >= chances[row, label]:
+            chance -= chances[row, label]
+            label -= 1
+        labels[row] = label
+    return labels

@@ -33,9 +33,12 @@ class Lift:
         level = np.minimum(contacts, self.most)
         return _lift(self.strength, self.mean.T[level], self.variance.T[level])
 
-    def table(self, customers: Integers) -> Floats:
-        """Customers by draws by levels."""
-        return _lift(self.strength[customers, :, None], self.mean, self.variance)
+    def table(self, customers: Integers, most: int) -> Floats:
+        """Customers by draws by levels, up to `most`."""
+        levels = slice(most + 1)
+        return _lift(
+            self.strength[customers, :, None], self.mean[:, levels], self.variance[:, levels]
+        )
 
 
 def _lift(strength: Floats, mean: Floats, variance: Floats) -> Floats:

@@ -87,8 +87,8 @@ def test_bad_input_exits_2_with_one_message(command, arguments, message):
 def test_a_failed_check_exits_3_and_leaves_no_plan(command, tmp_path, monkeypatch):
     command("run", "firm/scenario.toml", "--out=out")
 
-    def with_one_chain_astray(posterior, totals, days):
-        return checks.fit_checks(posterior, totals * np.repeat([1, 2], len(totals) // 2), days)
+    def with_one_chain_astray(preset, totals, days):
+        return checks.fit_checks(preset, totals * np.repeat([1, 2], len(totals) // 2), days)
 
     monkeypatch.setattr(fitting, "fit_checks", with_one_chain_astray)
     assert command("run", "firm/scenario.toml", "--out=out").exit_code == 3

@@ -8,7 +8,7 @@ import outlay
 from outlay.planning.money import annuity
 from outlay.simulators.oracle import Oracle
 
-RULES = ["current", "status_quo", "regression", "optimal", "joint"]
+RULES = ["current", "status_quo", "regression", "optimal", "esp", "rfm", "joint"]
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_joint_is_best_and_both_searches_are_proven(result):
     rules = result.summary["rules"]
     assert max(RULES, key=lambda name: rules[name]["gain"]["mean"]) == "joint"
     assert rules["optimal"]["search_gap"] == 0
-    assert all(0 <= rules[name]["optimality_gap"] < 1e-4 for name in RULES[1:])
+    assert all(0 <= rules[name]["optimality_gap"] < 1e-4 for name in {*RULES[1:]} - {"esp", "rfm"})
     assert "3 of the three" in rules["regression"]["note"]
 
 

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +25,18 @@ def test_a_plan_in_budget_for_every_customer(shared_data, brief, name):
         assert channel["measured"] == (channel["in_the_log"]["standard_error"] <= 0.05)
     assert costs["joint"] > 0
     assert np.isfinite(result.plan.select_dtypes("number")).all(axis=None)
+
+
+@pytest.mark.parametrize("name", ["journey", "retail", "detailing"])
+def test_the_papers_model_stays_finite_and_fails_where_it_forecasts_badly(shared_data, brief, name):
+    orders = pd.read_parquet(shared_data / name / "transactions.parquet")
+    some = orders["customer_id"].isin(orders["customer_id"].unique()[::6])
+    scenario = {"data": {"transactions": orders[some]}, "model": {"purchases": "paper"}}
+    fit = outlay.fit(scenario, overrides=brief)
+    assert all(np.isfinite(values).all() for values in fit.posterior.customers)
+    with pytest.raises(outlay.CheckError, match=r'Use model\.purchases = "extended"') as failure:
+        fit.forecast()
+    json.dumps(failure.value.summary, allow_nan=False)
 
 
 def test_the_cdnow_holdout_is_forecast_as_well_as_pareto_nbd_does(shared_data):

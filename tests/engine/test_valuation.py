@@ -4,11 +4,11 @@ import pytest
 from outlay.estimators.arrays import DAYS_A_MONTH
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases import extended
-from outlay.estimators.purchases.history import History
+from outlay.estimators.purchases.history import plain_history
 from outlay.estimators.purchases.posterior import CustomerDraws, Posterior
 from outlay.estimators.response.lift import assumed_lift
+from outlay.planning.lift_valuation import value_by_lifts
 from outlay.planning.money import annuity, whole_units
-from outlay.planning.valuation import value_customers
 from outlay.scenarios.schema import Economics
 
 
@@ -20,7 +20,7 @@ def clockwork_customer():
     named |= {name: 25.0 for name in named if name.endswith("log_shape")}
     named |= {"timing.log_drift_scale": -50.0, "lapse.intercept": np.log(0.1 / 0.9)}
     one = np.ones(1)
-    history = History(np.array([0, 1]), 100 * one, one, 5000 * one, 101.0, 300.0, 0 * one, 0 * one)
+    history = plain_history(np.array([0, 1]), 100 * one, one, 5000 * one, 101.0, 300.0)
     draws = CustomerDraws(
         *np.array([0.8, 2.5 * DAYS_A_MONTH, 0, 0.5, 1, 1, 0], np.float32).reshape(7, 1, 1)
     )
@@ -30,7 +30,7 @@ def clockwork_customer():
 def test_a_clv_worked_by_hand():
     # Two visits a year at 60 each add 10%. Today there are four, which add 15%.
     lift = assumed_lift(0.1, 0.1, 2, np.array([4]), 6, 1, np.random.default_rng(1))
-    valuation = value_customers(
+    valuation = value_by_lifts(
         clockwork_customer(), 1.0, [lift], np.array([60.0]), Economics(margin=0.3), Execution()
     )
     today = (
@@ -47,7 +47,7 @@ def test_a_clv_worked_by_hand():
     assert value.first_year_gain.item() == pytest.approx(
         240 * 1.0125**-2.5 / 1.15 * 0.1 - 120, rel=1e-5
     )
-    from_table = valuation.table(np.array([6])).gain(np.array([0]), np.array([[2]]))
+    from_table = valuation.gains(np.array([6])).objective(np.array([0]), np.array([[2]]))
     assert from_table.item() == pytest.approx(value.gain.item(), rel=1e-5)
 
 

@@ -1,12 +1,13 @@
 """Every hand-written gradient against central differences, and densities against SciPy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
 from outlay.estimators.arrays import starts_from
 from outlay.estimators.purchases import drift, extended, regression
-from outlay.estimators.purchases.chain import Chain
 from outlay.estimators.purchases.history import Purchases, jitter
 from outlay.estimators.purchases.posterior import prior_for
 
@@ -20,32 +21,25 @@ def chain():
     )
     amounts = random.gamma(2, 30, len(periods)) * (random.random(len(periods)) > 0.1)
     history = jitter(Purchases(starts_from(counts), periods, amounts, 730, 1.0), random)
-    chain = Chain(history, prior_for(history), random)
+    history = replace(history, covariates=random.standard_normal((len(periods), 2)))
+    chain = extended.ExtendedChain(history, prior_for(history, ["one", "other"]), random)
     chain.advance(45, warming=True)
     return chain
 
 
-def assert_gradient(function, position):
-    steps = 1e-5 * np.eye(len(position))
-    numerical = [
-        (function(position + step)[0] - function(position - step)[0]) / 2e-5 for step in steps
-    ]
-    np.testing.assert_allclose(function(position)[1], numerical, rtol=1e-5, atol=1e-5)
-
-
-def test_prior(chain):
+def test_prior(chain, assert_gradient):
     assert_gradient(chain.prior.log_density, chain.parameters)
 
 
-def test_mixture(chain):
-    position = chain.parameters[: extended.AMOUNTS.stop]
+def test_mixture(chain, assert_gradient):
+    position = chain.parameters
     assert_gradient(lambda values: extended.mixture_likelihood(chain.state, values), position)
 
 
 @pytest.mark.parametrize(
     ("name", "block"), [("timing", extended.TIMING), ("amounts", extended.AMOUNTS)]
 )
-def test_regression_with_frailties_integrated_out(chain, name, block):
+def test_regression_with_frailties_integrated_out(chain, assert_gradient, name, block):
     rows, label = getattr(chain.state, name), chain.state.label
     assert_gradient(
         lambda values: regression.collapsed_log_likelihood(rows, values, label),
@@ -53,12 +47,12 @@ def test_regression_with_frailties_integrated_out(chain, name, block):
     )
 
 
-def test_lapse(chain):
+def test_lapse(chain, assert_gradient):
     spells = extended.OpenSpells(chain.state, chain.parameters)
     assert_gradient(spells.lapse_likelihood, chain.parameters[extended.LAPSE])
 
 
-def test_drift(chain):
+def test_drift(chain, assert_gradient):
     cells, random = chain.state.cells, np.random.default_rng(3)
     count, slope = len(cells.carry), np.array([0.4, 0.7])
     pull, rates, shapes = random.random(count), random.random((count, 2)), 2 + random.random(40)

@@ -10,7 +10,6 @@ import pytest
 from outlay.estimators.arrays import owners
 from outlay.estimators.hamiltonian import Tuning
 from outlay.estimators.purchases import extended, lapse, regression
-from outlay.estimators.purchases.chain import Chain
 from outlay.estimators.purchases.history import EPOCH_DAYS
 from outlay.simulators.model import draw_effects, draw_history
 
@@ -31,7 +30,7 @@ def chain_at_the_truth(random):
         extreme = max(np.abs(np.log(history.amount)).max(), np.abs(np.log(history.spell)).max())
         if np.diff(history.start).max() < MOST and extreme < 12:
             break
-    chain = Chain(history, PRIOR, random)
+    chain = extended.ExtendedChain(history, PRIOR, random)
     chain.parameters, state = parameters, chain.state
     chain.tunings = {name: Tuning(0.15 * np.eye(size), 0.8) for name, size in BLOCKS.items()}
     state.propensity = effects.propensity

@@ -4,12 +4,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from outlay.estimators.special import digamma, draw_gamma_above, log_gamma_survival, normal_cdf
+from outlay.estimators.special import (
+    digamma,
+    draw_gamma_above,
+    draw_gaussian,
+    log_gamma_survival,
+    normal_cdf_and_density,
+)
 
 
-@given(st.floats(-30, 8))
+@given(st.floats(-30, 30))
 def test_normal_cdf_matches_scipy(x):
-    assert normal_cdf(x) == pytest.approx(special.ndtr(x), rel=1e-11, abs=0)
+    cdf, density = normal_cdf_and_density(x)
+    assert cdf == pytest.approx(special.ndtr(x), rel=1e-6, abs=1e-15)
+    assert density == pytest.approx(stats.norm.pdf(x), rel=1e-4, abs=1e-14)
+
+
+def test_gaussian_draws_have_the_stated_precision():
+    random, precision = (
+        np.random.default_rng(1),
+        np.array([[4.0, 1, -1], [1, 2, 0.5], [-1, 0.5, 3]]),
+    )
+    draws = np.tile([1.0, -2, 3], (4000, 1))
+    for draw in draws:
+        draw_gaussian(precision.copy(), draw, random)
+    white = (draws - np.linalg.solve(precision, [1, -2, 3])) @ np.linalg.cholesky(precision)
+    errors = 4 / np.sqrt(len(draws))  # 4 Monte Carlo errors
+    np.testing.assert_allclose(white.mean(axis=0), 0, atol=errors)
+    np.testing.assert_allclose(np.cov(white.T), np.eye(3), atol=errors * np.sqrt(2))
 
 
 @given(st.floats(1e-4, 1e6))

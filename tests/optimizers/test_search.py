@@ -6,6 +6,7 @@ import pytest
 from outlay.optimizers import frontier
 from outlay.optimizers.frontier import ValueTable, efficient_policies
 from outlay.optimizers.genetic import Settings, search
+from outlay.optimizers.surface import MOST_POLICIES, Surface, make_grid
 
 
 def bumpy_table(customers, most, costs, seed=1):
@@ -66,3 +67,25 @@ def test_a_certificate_out_of_reach_is_reported_as_a_gap():
 
 def test_the_defaults_are_the_papers():
     assert Settings() == Settings(200, 0.8, 0.25, 10_000, 0.001)
+
+
+def test_the_papers_stop_searches_on_after_the_optimum():
+    table = ValueTable(np.array([100.0]), [np.array([[1, 1.5, 1.6, 1.62]])], np.array([5.0]))
+    optimum, patient = np.array([50.0]), Settings(population=8, patience=40, stop_at_optimum=False)
+    quick = search(table.gain, 1, table.most, 1, optimum, Settings(population=8, patience=40))
+    full = search(table.gain, 1, table.most, 1, optimum, patient)
+    assert quick.policies.tolist() == full.policies.tolist() == [[2]]
+    assert quick.generations < 40 < full.generations
+    assert full.gap == 0
+
+
+def test_the_search_and_the_frontier_agree_on_a_surface_too_large_for_every_level():
+    grid, random = make_grid(np.array([40, 30, 20])), np.random.default_rng(3)
+    policies = grid.places * grid.steps
+    assert 1000 < len(policies) <= MOST_POLICIES
+    peaks = random.uniform(0, 20, (5, 1, 3))
+    margin = ((peaks**2).sum(axis=2) - ((policies - peaks) ** 2).sum(axis=2)).astype(np.float32)
+    surface = Surface(grid, margin, np.array([3.0, 1, 2]))
+    best = (margin - policies @ surface.contact_cost).max(axis=1)
+    np.testing.assert_allclose(surface.frontier().best_gain(5), best)
+    assert search(surface.gain, 5, grid.most, 1, best).gap == 0

@@ -1,0 +1,92 @@
+"""Forecast error and interval coverage, beside two naive rules."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outlay.backtesting.holdout import Holdout
+from outlay.estimators.arrays import Floats
+from outlay.fitting import Fit
+from outlay.forecasting import Prediction
+from outlay.uncertainty import interval
+from outlay.verdicts import Check
+
+NOTABLE_ERROR = 0.1
+
+
+def score_forecast(
+    fit: Fit, prediction: Prediction, holdout: Holdout
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Each customer's forecast and outcome, and the errors for `summary.json`."""
+    size = "revenue" if fit.measure == "amount" else "quantity"
+    table = fit.for_everyone(prediction.table(size))
+    naive = {
+        name: fit.for_everyone(guess)
+        for name, guess in _naive_rules(fit, holdout.days, size).items()
+    }
+    outcomes = {
+        "purchases": (holdout.purchases().to_numpy(), prediction.counted),
+        size: (holdout.bought(fit.measure).to_numpy(), prediction.sampled),
+    }
+    accuracy = {}
+    for name, (seen, draws) in outcomes.items():
+        table[f"observed_{name}"] = seen
+        below, above = seen < table[f"{name}_low"], seen > table[f"{name}_high"]
+        accuracy[name] = {
+            "observed": float(seen.sum()),
+            "forecast": interval(draws.sum(axis=0), float(table[name].sum())),
+            "coverage": float(1 - below.mean() - above.mean()),
+            "below": float(below.mean()),
+            "above": float(above.mean()),
+            "errors": {
+                rule: _errors(guess[name].to_numpy(), seen)
+                for rule, guess in {"model": table, **naive}.items()
+            },
+        }
+    return table, accuracy
+
+
+def _naive_rules(fit: Fit, days: float, size: str) -> dict[str, pd.DataFrame]:
+    bought = fit.logs.purchases.purchases(fit.measure)
+    counts, firsts = np.diff(bought.start), bought.start[:-1]
+    mean = np.add.reduceat(bought.amount, firsts) / counts
+    rates = {
+        "naive": (counts - 1) / (bought.periods - bought.period[firsts]),
+        "naive_window": counts / bought.periods,
+    }
+    periods = days / bought.period_days
+    return {
+        name: pd.DataFrame({"purchases": rate * periods, size: rate * periods * mean})
+        for name, rate in rates.items()
+    }
+
+
+def _errors(guess: Floats, seen: Floats) -> dict[str, float | None]:
+    return {
+        "rmse": float(np.sqrt(np.mean((guess - seen) ** 2))),
+        "mae": float(np.abs(guess - seen).mean()),
+        "bias": float(guess.sum() / seen.sum() - 1) if seen.any() else None,
+    }
+
+
+def accuracy_checks(accuracy: dict[str, Any]) -> list[Check]:
+    checks = []
+    for name, found in accuracy.items():
+        total, seen, errors = found["forecast"], found["observed"], found["errors"]
+        faults = []
+        if (
+            not total["low"] <= seen <= total["high"]
+            and abs(total["mean"] - seen) > NOTABLE_ERROR * seen
+        ):
+            faults.append(
+                f"came to {total['mean']:,.0f} against an actual {seen:,.0f}, outside its interval"
+            )
+        if errors["model"]["rmse"] > min(rule["rmse"] for rule in errors.values()):
+            faults.append("had a larger error by customer than a naive rule")
+        sentence = (
+            f"The forecast of {name} "
+            f"{' and '.join(faults) or 'beat the naive rules, and its total held up'}."
+        )
+        checks.append(Check(f"holdout.{name}", "review" if faults else "pass", sentence))
+    return checks

@@ -1,0 +1,56 @@
+"""A backtest's result, from a fit that has not seen the holdout."""
+
+from typing import Any
+
+import pandas as pd
+
+from outlay.backtesting.accuracy import accuracy_checks, score_forecast
+from outlay.backtesting.holdout import Holdout
+from outlay.backtesting.paper_tables import model_evaluation, response_distributions
+from outlay.checks import fit_checks, input_checks
+from outlay.estimators.arrays import DAYS_A_MONTH
+from outlay.fitting import Fit
+from outlay.forecasting import predict
+from outlay.presets.paper import PaperPreset
+from outlay.results import BacktestResult
+from outlay.summary import summarise
+
+SELECTION_NOT_EFFECT = (
+    "This measures selection: whether a rule picked the customers who turned out profitable, under "
+    "the contacts that they really got. It does not measure the effect of a rule's contacts, which "
+    "were never made. A rule that picks more customers collects more of the profit, and one that "
+    "seeks those whom contacts change, as joint does, can rank low here and still earn the most."
+)
+
+
+def assemble(fit: Fit, holdout: Holdout, with_rules: bool, compare_models: bool) -> BacktestResult:
+    prediction = predict(fit.preset, holdout.days)
+    customers, accuracy = score_forecast(fit, prediction, holdout)
+    checks, plans = accuracy_checks(accuracy), {}
+    if with_rules:
+        planned = fit.unvetted_plan(fit.scenario)
+        summary, plans = planned.summary, planned.plans
+        money = holdout.money(fit.measure).reset_index(drop=True)
+        customers, checks = customers.join(money), checks + holdout.cost_checks()
+        for name, plan in plans.items():
+            summary["rules"][name] |= money[plan["selected"]].sum().to_dict()
+    else:
+        in_sample = fit_checks(fit.preset, prediction.expected.sum(axis=0), holdout.days)
+        summary = summarise(fit.scenario, fit.logs, fit.preset, in_sample + input_checks(fit.logs))
+    summary["checks"] += [check.entry() for check in checks]
+    span: dict[str, Any] = {
+        "cutoff": summary["as_of"],
+        "until": f"{holdout.last_day:%Y-%m-%d}",
+        "months": holdout.days / DAYS_A_MONTH,
+        "measures": SELECTION_NOT_EFFECT,
+    }
+    summary |= {"backtest": span, "accuracy": accuracy}
+    coefficients = pd.DataFrame()
+    if isinstance(fit.preset, PaperPreset):
+        coefficients = fit.preset.coefficients().set_axis(fit.logs.purchases.buyers)
+        if compare_models:
+            summary["model_evaluation"] = model_evaluation(fit.preset, fit.scenario.model)
+        summary["response_distributions"] = response_distributions(coefficients)
+    return BacktestResult(
+        customers, plans, coefficients.reset_index(drop=coefficients.empty), summary
+    )

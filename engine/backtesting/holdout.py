@@ -1,0 +1,104 @@
+"""What customers did after the cutoff. Nothing here may reach a fit, a rule or a budget."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from outlay.errors import InputError
+from outlay.estimators.arrays import DAYS_A_MONTH, Floats
+from outlay.forecasting import forecast_span
+from outlay.loading import load_scenario
+from outlay.planning.budget import unit_costs
+from outlay.planning.money import annuity, discounted, margin_rate
+from outlay.reading import cells
+from outlay.reading.logs import Logs, read_logs
+from outlay.reading.periods import DAY
+from outlay.reading.tables import Table
+from outlay.scenarios.schema import LONGEST_HORIZON_MONTHS, Scenario
+from outlay.verdicts import Check
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Results have a row for each customer known at the cutoff."""
+
+    scenario: Scenario
+    known: Logs
+    whole: Logs
+    last_day: pd.Timestamp
+    days: float
+
+    def _total(
+        self, rows: pd.DataFrame, values: "Floats | pd.Series[float]", present: bool = False
+    ) -> "pd.Series[float]":
+        cutoff, buyers = self.known.purchases.ends, self.whole.purchases.buyers
+        weights = np.asarray(values) * rows["date"].between(cutoff + DAY, self.last_day)
+        if present:
+            months = ((rows["date"] - cutoff) / DAY).to_numpy().clip(0) / DAYS_A_MONTH
+            weights *= discounted(self.scenario.economics, months)
+        totals = pd.Series(np.bincount(rows["customer"], weights, len(buyers)), index=buyers)
+        return totals.reindex(self.known.purchases.everyone, fill_value=0.0)
+
+    def purchases(self) -> "pd.Series[float]":
+        rows = self.whole.purchases.rows
+        return self._total(rows, np.ones(len(rows)))
+
+    def bought(self, measure: str) -> "pd.Series[float]":
+        rows = self.whole.purchases.rows
+        return self._total(rows, rows[measure])
+
+    def money(self, measure: str) -> pd.DataFrame:
+        """Present values at the cutoff, of the contacts that were made and the margin earned."""
+        rows, costs, economics = (
+            self.whole.purchases.rows,
+            unit_costs(self.scenario),
+            self.scenario.economics,
+        )
+        margin = self._total(rows, rows[measure] * margin_rate(economics), present=True)
+        stated = [channel.current_contacts or 0 for channel in self.scenario.channels.values()]
+        months = max(round(self.days / DAYS_A_MONTH), 1)
+        cost = pd.Series(
+            costs @ stated * annuity(economics.model_copy(update={"horizon_months": months})),
+            index=margin.index,
+        )
+        if log := self.whole.contacts:
+            made = log.rows[log.rows["kind"] != "inbound"]
+            cost += self._total(made, made["count"] * costs[made["channel"]], present=True)
+        return pd.DataFrame({"observed_profit": margin - cost, "observed_cost": cost})
+
+    def cost_checks(self) -> list[Check]:
+        log = self.whole.contacts
+        if not log or log.ends >= self.last_day:
+            return []
+        sentence = (
+            f"The contact log ends on {log.ends:%Y-%m-%d}, before the holdout does. Later contacts "
+            "are unknown, so observed cost is too low and observed profit too high."
+        )
+        return [Check("holdout_contacts", "review", sentence)]
+
+
+def read_holdout(
+    scenario: Scenario, tables: dict[str, Table], known: Logs, until: pd.Timestamp | None
+) -> Holdout:
+    """Through `until`, or else the horizon; and no further than the log goes."""
+    cutoff = known.purchases.ends
+    latest = cells.dates(tables["transactions"], "date", scenario.data.date_format).max()
+    if latest <= cutoff:
+        raise InputError(
+            f"cutoff: the purchase log ends on {latest:%Y-%m-%d}, which leaves nothing to test "
+            "against. Give an earlier --cutoff."
+        )
+    if until and until <= cutoff:
+        raise InputError(f"until: the fit runs through {cutoff:%Y-%m-%d}. Give a later date.")
+    as_of = until.date() if until and until < latest else None
+    whole = read_logs(
+        load_scenario(scenario, {"data.as_of": as_of, "data.window_months": None}), tables
+    )
+    furthest = (
+        cutoff + pd.DateOffset(months=LONGEST_HORIZON_MONTHS)
+        if until
+        else forecast_span(scenario, known, None)[0]
+    )
+    last_day = min(whole.purchases.ends, furthest)
+    return Holdout(scenario, known, whole, *forecast_span(scenario, known, last_day.date()))

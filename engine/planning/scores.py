@@ -1,0 +1,103 @@
+"""Each customer's ESP and RFM score, from the logs and the fit."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from outlay.estimators import scores
+from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats
+from outlay.estimators.purchases.projection import Paths
+from outlay.planning.rules import Unavailable
+from outlay.presets import Preset
+from outlay.reading.logs import Logs
+from outlay.reading.periods import DAY
+
+MOST_PERIODS = 3
+FEWEST_BUYERS = 10
+
+
+class Scores(NamedTuple):
+    values: Floats
+    note: str
+
+
+def _within(
+    rows: pd.DataFrame,
+    weights: "pd.Series[float] | None",
+    first: pd.Timestamp,
+    after: pd.Timestamp,
+    customers: int,
+) -> Floats:
+    inside = (rows["date"] >= first) & (rows["date"] < after)
+    return np.asarray(
+        np.bincount(rows["customer"], 1.0 * inside * (1 if weights is None else weights), customers)
+    )
+
+
+def _recent(logs: Logs, today: pd.Timestamp, period: pd.Timedelta) -> Floats:
+    """Customers by days since the last purchase, and purchases and revenue in the last period."""
+    rows, count = logs.purchases.rows, len(logs.purchases.buyers)
+    last = rows["date"].where(rows["date"] < today).groupby(rows["customer"]).max()
+    sums = [
+        _within(rows, weights, today - period, today, count) for weights in (None, rows["amount"])
+    ]
+    return np.column_stack([(today - last).dt.days, *sums])
+
+
+def esp_scores(logs: Logs) -> Scores | Unavailable:
+    """Learned from up to three past years, or from the second half of a log under two years."""
+    log, contacts = logs.purchases, logs.contacts
+    rows, count, today = log.rows, len(log.buyers), log.ends + DAY
+    period = min(int(DAYS_A_YEAR), (today - log.begins).days // 2) * DAY
+    starts = [
+        today - back * period
+        for back in range(1, min(MOST_PERIODS, (today - log.begins) // period - 1) + 1)
+    ]
+    first = rows.groupby("customer")["date"].min()
+    made = []
+    if contacts and contacts.begins <= starts[-1] - period and contacts.ends == log.ends:
+        outbound = contacts.rows[contacts.rows["kind"] != "inbound"]
+        made = [channel for _, channel in outbound.groupby("channel")]
+
+    def drivers(day: pd.Timestamp) -> Floats:
+        """NaN for those who had not bought by then."""
+        silence, purchases, revenue = _recent(logs, day, period).T
+        tenure = ((day - first).dt.days.to_numpy() / period.days).clip(0.25)
+        usual = _within(rows, rows["amount"], log.begins, day, count) / tenure
+        reach = [_within(channel, channel["count"], day - period, day, count) for channel in made]
+        return np.column_stack(
+            [revenue, usual, *np.log1p([silence, purchases, tenure, *reach]), logs.traits]
+        )
+
+    past = np.vstack([drivers(day) for day in starts])
+    revenue = np.concatenate(
+        [_within(rows, rows["amount"], day, day + period, count) for day in starts]
+    )
+    known = ~np.isnan(past).any(axis=1)
+    if np.count_nonzero(revenue[known]) < FEWEST_BUYERS:
+        return Unavailable(
+            f"It needs {FEWEST_BUYERS} customers who bought in one period and the next."
+        )
+    values = scores.expected_spending(past[known], revenue[known], drivers(today))
+    return Scores(
+        values,
+        f"Scores the next {period.days / DAYS_A_MONTH:.0f} months, from the last {len(starts)} "
+        "such periods.",
+    )
+
+
+def rfm_scores(logs: Logs, preset: Preset) -> Scores:
+    """Weights from the last 12 months as they were, on the next 12 as the model expects them."""
+
+    def means(paths: Paths) -> Floats:
+        return np.asarray(
+            np.mean([paths.silence, paths.purchases, paths.expected[..., 0]], axis=2).T
+        )
+
+    weights = scores.factor_weights(
+        _recent(logs, logs.purchases.ends + DAY, int(DAYS_A_YEAR) * DAY)
+    )
+    predicted = np.concatenate(preset.project(DAYS_A_YEAR, means))
+    note = "Weights: recency {:.2f}, frequency {:.2f}, money {:.2f}.".format(*weights)
+    return Scores(scores.rfm(predicted, weights), note)

@@ -1,0 +1,52 @@
+"""Any command's summary as blocks: its result, what went into it, and the checks."""
+
+from typing import Any
+
+from outlay.presenting.backtest import backtest_blocks
+from outlay.presenting.blocks import Block, with_range
+from outlay.presenting.plan import plan_blocks
+
+
+def tell(summary: dict[str, Any]) -> list[Block]:
+    if "backtest" in summary:
+        blocks = backtest_blocks(summary)
+    else:
+        blocks = plan_blocks(summary) if "rules" in summary else [_forecast(summary)]
+    if used := summary["covariates"]["used"]:
+        blocks.append(f"Covariates used: {', '.join(used)}.")
+    raised = [check for check in summary["checks"] if check["verdict"] != "pass"]
+    return [
+        *blocks,
+        *_set_aside(summary),
+        *(f"{check['verdict'].capitalize()}: {check['sentence']}" for check in raised),
+        f"{len(summary['checks']) - len(raised)} of {len(summary['checks'])} checks pass. Ranges "
+        "are 90% intervals.",
+    ]
+
+
+def _forecast(summary: dict[str, Any]) -> str:
+    forecast = summary["forecast"]
+    return (
+        f"After {summary['as_of']} and through {forecast['until']}, expect "
+        f"{with_range(forecast['purchases'])} purchases and {with_range(forecast['revenue'])} of "
+        "revenue "
+        "from "
+        f"today's {summary['inputs']['transactions']['customers']:,} customers. About "
+        f"{forecast['active_customers']:,.0f} of them are still active. New customers are not "
+        "included."
+    )
+
+
+def _set_aside(summary: dict[str, Any]) -> list[str]:
+    return [
+        f"Set aside from {role}: "
+        + "; ".join(
+            f"{reason}, {tally['rows']:,} rows"
+            if tally["rows"]
+            else f"{reason}, {tally['amount']:,.0f}"
+            for reason, tally in account["set_aside"].items()
+        )
+        + "."
+        for role, account in summary["inputs"].items()
+        if account["set_aside"]
+    ]

@@ -1,0 +1,56 @@
+"""What forecasts and plans need from a fitted purchase model, whichever preset it is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from outlay.estimators.arrays import Floats
+from outlay.estimators.execution import Execution
+from outlay.estimators.purchases.paper.posterior import PaperPosterior
+from outlay.estimators.purchases.posterior import Posterior
+from outlay.estimators.purchases.projection import Paths, Summary
+from outlay.estimators.purchases.sampling import Sampling
+from outlay.planning.evidence import Evidence
+from outlay.planning.valuation import Valuation
+from outlay.reading.covariates import Covariates
+from outlay.scenarios.schema import Economics, Model, Plan
+from outlay.verdicts import Check
+
+
+def sampling_of(model: Model) -> Sampling:
+    return Sampling(model.chains, model.warmup, model.sweeps, min(model.draws, model.sweeps))
+
+
+@dataclass(frozen=True)
+class Preset(ABC):
+    posterior: Posterior | PaperPosterior
+    covariates: Covariates
+    period_days: float
+    log_days: float
+    execution: Execution
+
+    @abstractmethod
+    def project(self, days: float, summarise: Callable[[Paths], Summary]) -> list[Summary]:
+        """Chunk by chunk, in one step of time, with contacts as they were."""
+
+    @abstractmethod
+    def valuation(
+        self, evidence: list[Evidence], unit_costs: Floats, economics: Economics
+    ) -> Valuation:
+        """`unit_costs` are the planned channels'."""
+
+    @abstractmethod
+    def active_chance(self) -> Floats:
+        """That each customer has not lapsed."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """For `summary.json`."""
+
+    def overrule(self, evidence: list[Evidence], plan: Plan) -> list[Evidence]:
+        return evidence
+
+    def own_checks(self, days: float) -> list[Check]:
+        """On a forecast over `days`."""
+        return []

@@ -1,0 +1,129 @@
+"""The selection paper's Table 1, from the logs, lagged as the paper lags it.
+
+The spell after a purchase sees cumulative counts through that purchase, and contacts between it
+and the one before. Over the horizon, counts stay at their last value and rates at the last year's.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from outlay.estimators.arrays import DAYS_A_MONTH, Floats, Integers, owners, starts_from
+from outlay.estimators.purchases.covariates import Covariate
+from outlay.estimators.purchases.paper.spells import Trait
+from outlay.reading.contacts import ContactLog
+from outlay.reading.logs import Logs
+from outlay.reading.transactions import PurchaseLog
+from outlay.scenarios.schema import Scenario
+
+FEWEST_CUSTOMERS = 10
+TOO_FEW = f"it differs from its usual value for fewer than {FEWEST_CUSTOMERS} customers"
+
+
+@dataclass(frozen=True)
+class Covariates:
+    contacts: dict[int, Covariate]  # a month, by the channel's place; for the paper's model only
+    relationship: list[Covariate]
+    traits: list[Trait]
+    used: list[str]
+    not_used: dict[str, str]  # with the reason
+
+
+class _Counter:
+    """Counts a customer's events up to each of their purchases."""
+
+    def __init__(self, log: PurchaseLog) -> None:
+        self.log, self.customer = log, log.rows["customer"].to_numpy()
+        self.start = starts_from(np.bincount(self.customer))
+        self.period = self.periods_of(log.rows)
+        self.never = log.periods.of(log.ends) + 1
+
+    def periods_of(self, rows: pd.DataFrame) -> Integers:
+        return self.log.periods.index(pd.DatetimeIndex(rows["date"]))
+
+    def before(self, events: pd.DataFrame, period: Integers, sizes: Floats) -> Floats:
+        """For each purchase, its customer's events in earlier periods."""
+        width = self.never + 2
+        keys = events["customer"].to_numpy() * width + period.clip(-1, self.never) + 1
+        order = np.argsort(keys, kind="stable")
+        running = np.append(0, np.cumsum(sizes[order]))
+        edges = [self.customer * width, self.customer * width + self.period + 1]
+        first, last = running[np.searchsorted(keys[order], edges)]
+        return np.asarray(last - first)
+
+    def cumulative(self, name: str, events: pd.DataFrame) -> Covariate:
+        lagged = self.before(events, self.periods_of(events) - 1, np.ones(len(events)))
+        # Those since the last purchase would count only from the next one, so they all do.
+        frozen = np.bincount(events["customer"], minlength=len(self.start) - 1).astype(float)
+        return Covariate(name, lagged, frozen, squared=name == "returns")
+
+    def rate(self, name: str, contacts: ContactLog, chosen: "pd.Series[bool]") -> Covariate:
+        """A month. One on the day of a purchase falls after it, as their order is unknown."""
+        periods, events = self.log.periods, contacts.rows[chosen]
+        made = periods.index(contacts.periods.last_days(pd.DatetimeIndex(events["date"])))
+        counts = np.diff(self.before(events, made, events["count"].to_numpy()), prepend=0)
+        previous = np.roll(self.period, 1)
+        known = (previous >= periods.of(contacts.begins)) & (
+            self.period <= periods.of(contacts.ends) + 1
+        )
+        known[self.start[:-1]] = False
+        months = np.where(known, self.period - previous, np.nan) * periods.days / DAYS_A_MONTH
+
+        recent = events[events["date"] >= contacts.years_back(1)]
+        totals = np.bincount(recent["customer"], recent["count"], contacts.customers)
+        return Covariate(
+            name, counts / months, totals / (12 * min(contacts.years, 1)), squared=True
+        )
+
+    def varies(self, covariate: Covariate) -> bool:
+        known = ~np.isnan(covariate.lagged)
+        values, counts = np.unique(covariate.lagged[known], return_counts=True)
+        unusual = known & (covariate.lagged != values[counts.argmax()]) if len(values) else known
+        return len(np.unique(owners(self.start)[unusual])) >= FEWEST_CUSTOMERS
+
+
+def derive_covariates(scenario: Scenario, logs: Logs) -> Covariates:
+    counter, milestones = _Counter(logs.purchases), logs.purchases.milestones
+    candidates = [counter.cumulative(*item) for item in sorted(milestones.days.items())]
+    not_used, contacts = dict(milestones.lacking), {}
+    if log := logs.contacts:
+        candidates += _communication(counter, log)
+        for place, name in enumerate(
+            scenario.channels if scenario.model.purchases == "paper" else ()
+        ):
+            chosen = (log.rows["kind"] == "ordinary") & (log.rows["channel"] == place)
+            frequency = counter.rate(f"contacts_{name}", log, chosen)
+            if counter.varies(frequency):
+                contacts[place] = frequency
+            else:
+                not_used[frequency.name] = TOO_FEW
+    else:
+        not_used |= dict.fromkeys(("bidirectional", "web_contacts"), "no contact log was read")
+    relationship = [candidate for candidate in candidates if counter.varies(candidate)]
+    used = [covariate.name for covariate in (*contacts.values(), *relationship)]
+    not_used |= {candidate.name: TOO_FEW for candidate in candidates if candidate.name not in used}
+
+    for name in ("size", "industry"):
+        if logs.size_and_industry.get(name):
+            used.append(name)
+        elif name in logs.size_and_industry:
+            not_used[name] = "too few customers have each value"
+        else:
+            not_used[name] = f"there is no customers table with a {name} column"
+    traits = [trait for columns in logs.size_and_industry.values() for trait in columns]
+    return Covariates(contacts, relationship, traits, used, not_used)
+
+
+def _communication(counter: _Counter, log: ContactLog) -> list[Covariate]:
+    inbound = counter.rate("inbound", log, log.rows["kind"] == "inbound")
+    every = counter.rate("every", log, log.rows["count"] >= 0)
+    web = counter.rate("web_contacts", log, log.rows["web"])
+    shares = (
+        part / np.maximum(whole, 1e-9)
+        for part, whole in ((inbound.lagged, every.lagged), (inbound.frozen, every.frozen))
+    )
+    return [
+        Covariate("bidirectional", next(shares), next(shares)),
+        Covariate(web.name, web.lagged, web.frozen),
+    ]

@@ -1,0 +1,58 @@
+"""The days on which a customer upgraded, bought in a new category or returned something."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from outlay.reading import cells
+from outlay.reading.ledger import Ledger
+from outlay.scenarios.schema import Data
+
+
+@dataclass(frozen=True)
+class Milestones:
+    """Both by the name of the covariate that counts them."""
+
+    days: dict[str, pd.DataFrame]  # customer (a place among the buyers) and date
+    lacking: dict[str, str]
+
+
+def find_milestones(ledger: Ledger, buyers: pd.Index, data: Data) -> Milestones:
+    table = ledger.remaining()
+    rows = ledger.rows[["date"]].assign(
+        customer=buyers.get_indexer(pd.Index(ledger.rows["customer_id"]))
+    )
+    bought = ledger.rows["amount"] >= 0
+    days, lacking = {"returns": rows[~bought].drop_duplicates()}, {}
+    if table.has("category"):
+        category = cells.text(table, "category").str.casefold()
+        named = rows.assign(category=category)[bought & (category != "")]
+        days["cross_buying"] = named.groupby(["customer", "category"], as_index=False).min()
+    else:
+        lacking["cross_buying"] = "the transactions have no category column"
+    if not table.has("tier"):
+        lacking["upgrading"] = "the transactions have no tier column"
+    elif (tier := _tiers(ledger, data)) is None:
+        lacking["upgrading"] = "tier is text; list its levels, lowest first, in data.tiers"
+    else:
+        tiered = rows.assign(tier=tier)[bought].dropna()
+        highest = tiered.groupby(["customer", "date"], as_index=False).max()
+        so_far = highest.groupby("customer")["tier"].cummax()
+        days["upgrading"] = highest[so_far.groupby(highest["customer"]).diff() > 0]
+    return Milestones(days, lacking)
+
+
+def _tiers(ledger: Ledger, data: Data) -> "cells.Column | None":
+    """As numbers, missing where the cell is empty; None if their order is not known."""
+    table = ledger.remaining()
+    written = cells.text(table, "tier").str.casefold()
+    if data.tiers:
+        rank = written.map(
+            {name.strip().casefold(): place for place, name in enumerate(data.tiers)}
+        )
+    else:
+        rank = pd.to_numeric(written.str.replace(",", "."), errors="coerce")
+    unknown = rank.isna() & (written != "")
+    if unknown.any() and data.tiers:
+        table.refuse("tier", unknown, "is not in data.tiers. Add it there, in its place.")
+    return None if unknown.any() else rank

@@ -1,0 +1,69 @@
+"""Gains tabulated on a whole grid of policies, for a response that is no product of channels."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from outlay.optimizers.arrays import Counts, Values
+from outlay.optimizers.frontier import Frontier, efficient_among
+
+MOST_POLICIES = 5000
+CUSTOMERS_A_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Each channel's contacts a year, from 0 to `most` in its own steps."""
+
+    most: Counts
+    steps: Counts
+
+    @property
+    def levels(self) -> list[Counts]:
+        return [
+            np.arange(0, most + 1, step) for most, step in zip(self.most, self.steps, strict=True)
+        ]
+
+    @property
+    def places(self) -> Counts:
+        """Every policy, as its place among each channel's levels."""
+        shape = [len(levels) for levels in self.levels]
+        return np.indices(shape).reshape(len(shape), math.prod(shape)).T
+
+    def place_of(self, policies: Counts) -> Counts:
+        """Of the grid's policy at or below each one."""
+        place = np.zeros(policies.shape[:-1], dtype=np.int64)
+        for channel, levels in enumerate(self.levels):
+            place = place * len(levels) + policies[..., channel] // self.steps[channel]
+        return place
+
+
+def make_grid(most: Counts) -> Grid:
+    """Every whole number if that is few enough; else wider steps in the longest channels."""
+    steps = np.ones_like(most)
+    while math.prod((most // steps + 1).tolist()) > MOST_POLICIES:
+        steps[np.argmax(most // steps)] += 1
+    return Grid(most, steps)
+
+
+@dataclass(frozen=True)
+class Surface:
+    grid: Grid
+    extra_margin: Values  # customers by the grid's policies: discounted, over making no contact
+    contact_cost: Values  # discounted, of one contact a year over the horizon
+
+    def gain(self, customers: Counts, policies: Counts) -> Values:
+        """`policies` ends in customers by channels."""
+        cells = customers * self.extra_margin.shape[1] + self.grid.place_of(policies)
+        gain: Values = self.extra_margin.ravel().take(cells).astype(float)
+        for channel, cost in enumerate(self.contact_cost):
+            gain -= policies[..., channel] * cost
+        return gain
+
+    def frontier(self) -> Frontier:
+        policies = self.grid.places * self.grid.steps
+        policies = policies[np.argsort(policies @ self.contact_cost, kind="stable")]
+        count = len(self.extra_margin)
+        blocks = np.array_split(np.arange(count), math.ceil(count / CUSTOMERS_A_BLOCK))
+        return efficient_among(self.gain, [(customers, policies) for customers in blocks])
