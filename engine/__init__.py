@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from outlay.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from outlay.api import backtest, fit, forecast, run, simulate
+    from outlay.api import backtest, fit, forecast, run, simulate, wallet
     from outlay.fitting import Fit
-    from outlay.results import BacktestResult, ForecastResult, PlanResult
+    from outlay.results import BacktestResult, ForecastResult, PlanResult, WalletResult
     from outlay.scenarios.schema import Scenario
     from outlay.simulators.firm import Firm
 
@@ -21,11 +21,13 @@ __all__ = [
     "InputError",
     "PlanResult",
     "Scenario",
+    "WalletResult",
     "backtest",
     "fit",
     "forecast",
     "run",
     "simulate",
+    "wallet",
 ]
 
 

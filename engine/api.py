@@ -10,23 +10,27 @@ import pandas as pd
 import tomli_w
 
 from outlay.backtesting.assembly import assemble
-from outlay.backtesting.holdout import read_holdout
+from outlay.backtesting.holdout import read_holdout, survey_known_by_then
 from outlay.errors import CheckError, InputError
 from outlay.estimators.execution import Execution
 from outlay.fitting import WHAT_A_PLAN_NEEDS, Fit, can_plan, fit_firm, margin_measure
 from outlay.forecasting import forecast_span, parse_day
 from outlay.loading import Overrides, ScenarioSource, load_scenario, validate
 from outlay.presenting.report import render_report
-from outlay.reading.logs import read_logs, read_tables
-from outlay.results import BacktestResult, ForecastResult, PlanResult
+from outlay.reading.logs import Logs, read_logs, read_tables
+from outlay.reading.tables import Table
+from outlay.reading.transactions import read_transactions
+from outlay.results import BacktestResult, ForecastResult, PlanResult, WalletResult
 from outlay.scenarios.schema import Scenario, Simulation
 from outlay.simulators import simulate_firm
 from outlay.simulators.firm import Firm
 from outlay.summary import FORMAT
+from outlay.wallets.assembly import assemble_wallets
+from outlay.wallets.inputs import WalletInputs, read_wallets
 from outlay.writing import Folder, Format
 
 Progress = Callable[[str, float], None]
-Result = TypeVar("Result", bound=PlanResult | ForecastResult | BacktestResult)
+Result = TypeVar("Result", bound=PlanResult | ForecastResult | BacktestResult | WalletResult)
 
 
 def run(
@@ -46,9 +50,11 @@ def run(
     settings = load_scenario(scenario, overrides)
 
     def work() -> PlanResult | ForecastResult:
-        logs, execution = read_logs(settings), _execution(settings, threads, progress)
+        tables, execution = read_tables(settings), _execution(settings, threads, progress)
+        logs = read_logs(settings, tables)
         if can_plan(settings, logs):
-            return fit_firm(settings, logs, margin_measure(settings), execution).plan()
+            survey = _survey(settings, tables, logs)
+            return fit_firm(settings, logs, margin_measure(settings), execution, survey).plan()
         result = fit_firm(settings, logs, "amount", execution).forecast()
         result.summary["checks"].append(
             {"name": "plan", "verdict": "review", "sentence": WHAT_A_PLAN_NEEDS}
@@ -113,8 +119,11 @@ def backtest(
         holdout = read_holdout(settings, tables, logs, last)
         with_rules = bool(settings.channels) and can_plan(settings, logs)
         measure = margin_measure(settings) if with_rules else "amount"
-        fitted = fit_firm(settings, logs, measure, _execution(settings, threads, progress))
-        return assemble(fitted, holdout, with_rules, compare_models)
+        survey, checks = survey_known_by_then(settings, tables, logs) if with_rules else (None, [])
+        fitted = fit_firm(settings, logs, measure, _execution(settings, threads, progress), survey)
+        result = assemble(fitted, holdout, with_rules, compare_models)
+        result.summary["checks"] += [check.entry() for check in checks]
+        return result
 
     return _deliver(work, settings, out, format, report="Backtest")
 
@@ -130,9 +139,43 @@ def fit(
     settings = load_scenario(scenario, overrides)
     execution = _execution(settings, threads, progress)
     on_quantity = settings.economics.unit_margin is not None
+    tables = read_tables(settings)
+    logs = read_logs(settings, tables)
     return fit_firm(
-        settings, read_logs(settings), "quantity" if on_quantity else "amount", execution
+        settings,
+        logs,
+        "quantity" if on_quantity else "amount",
+        execution,
+        _survey(settings, tables, logs),
     )
+
+
+def wallet(
+    scenario: ScenarioSource,
+    *,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    format: Format = "csv",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> WalletResult:
+    """Every customer's size and share of wallet, from a survey of some of them."""
+    settings = load_scenario(scenario, overrides)
+
+    def work() -> WalletResult:
+        tables = read_tables(settings, ("transactions", "customers", "holdings", "survey"))
+        log = None
+        if "transactions" in tables:
+            log = read_transactions(tables["transactions"], settings.data, needs_quantity=False)
+        accounts = {"transactions": log.account} if log else {}
+        return assemble_wallets(
+            settings,
+            read_wallets(settings, tables, log),
+            accounts,
+            _execution(settings, threads, progress),
+        )
+
+    return _deliver(work, settings, out, format, report="Size and share of wallet")
 
 
 def simulate(
@@ -153,6 +196,10 @@ def simulate(
         }
         folder.write(summary, tables, {"scenario.toml": tomli_w.dumps(scenario)})
     return simulated
+
+
+def _survey(scenario: Scenario, tables: dict[str, Table], logs: Logs) -> WalletInputs | None:
+    return read_wallets(scenario, tables, logs.purchases) if "survey" in tables else None
 
 
 def _execution(scenario: Scenario, threads: int | None, progress: Progress | None) -> Execution:

@@ -101,6 +101,19 @@ def forecast(
 
 
 @app.command()
+def wallet(
+    scenario: ScenarioName,
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Estimate what every customer holds or spends elsewhere, from a survey of some."""
+    from outlay import api
+
+    _perform(api.wallet, scenario, "-wallet", out, assignments, file_format)
+
+
+@app.command()
 def backtest(
     scenario: ScenarioName,
     cutoff: Annotated[
@@ -135,7 +148,10 @@ def simulate(
     firm: Annotated[
         str,
         typer.Argument(
-            help="field (unlike the model), model (drawn from it) or paper (its cohort)."
+            help=(
+                "field (unlike the model), model (drawn from it), or the papers' own: paper or "
+                "bank."
+            )
         ),
     ] = "field",
     out: Out = None,
@@ -151,7 +167,8 @@ def simulate(
         settings = {"firm": firm} | loading.parse_assignments(assignments or [])
         checked = loading.validate(Simulation, settings, "simulation")
         simulated = api.simulate(out=out, format=file_format.value, **checked.model_dump())
+    verb = "run" if simulated.holdings is None else "wallet"
     typer.echo(
-        f"Wrote {len(simulated.transactions):,} purchases to {out}. Next: outlay run "
+        f"Wrote {len(simulated.customers):,} customers to {out}. Next: outlay {verb} "
         f"{out / 'scenario.toml'}"
     )

@@ -1,10 +1,14 @@
-"""The two ways in which a run is refused."""
+"""The ways in which a run is refused."""
 
 from pathlib import Path
 
 
 class InputError(ValueError):
     """A file, table or scenario cannot be used. The message says where, and what to do."""
+
+
+class TooEarlyError(InputError):
+    """A table is sound, but has too few rows up to `as_of` to learn from."""
 
 
 class CheckError(RuntimeError):

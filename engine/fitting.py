@@ -1,7 +1,7 @@
 """A fitted firm, from which forecasts and plans follow without refitting."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import pandas as pd
@@ -32,6 +32,9 @@ from outlay.results import ForecastResult, PlanResult
 from outlay.scenarios.schema import Scenario
 from outlay.summary import refuse_if_failed, summarise, summarise_plans
 from outlay.uncertainty import interval
+from outlay.wallets.inputs import WalletInputs
+from outlay.wallets.planning import headroom, plan_columns, plan_summary
+from outlay.wallets.study import WalletStudy, study_wallets
 
 Measure = Literal["amount", "quantity"]
 
@@ -71,6 +74,7 @@ class Fit:
     preset: Preset
     findings: dict[int, Finding]
     measured: dict[int, tuple[ChannelResponse, Floats]]
+    wallets: WalletStudy | None
     execution: Execution
 
     @property
@@ -124,8 +128,9 @@ class Fit:
                 self.execution,
             )
             evidence = self.preset.overrule(evidence, scenario.plan)
+            room = headroom(scenario, self.wallets, self.logs.purchases) if self.wallets else None
             comparison = compare_rules(
-                scenario, self.logs, today, self.preset, evidence, self.execution
+                scenario, self.logs, today, self.preset, evidence, room, self.execution
             )
         if reason := comparison.unavailable.get(comparison.rule):
             raise InputError(
@@ -137,11 +142,18 @@ class Fit:
             *input_checks(self.logs),
             *(check for channel in evidence for check in channel_checks(channel)),
             *plan_checks(scenario, comparison),
+            *(self.wallets.checks if self.wallets else []),
         ]
         summary = summarise(scenario, self.logs, self.preset, checks) | summarise_plans(
             scenario, comparison, evidence
         )
         plans = {name: self.for_everyone(plan.table) for name, plan in comparison.plans.items()}
+        if self.wallets:
+            summary["wallet"], columns = (
+                plan_summary(scenario, self.wallets),
+                plan_columns(self.wallets),
+            )
+            plans = {name: plan.join(columns, on="customer_id") for name, plan in plans.items()}
         gains = pd.DataFrame({name: plan.gain for name, plan in comparison.plans.items()})
         return PlanResult(plans[comparison.rule], plans, gains, summary)
 
@@ -153,7 +165,10 @@ class Fit:
             for key in ("unit_cost", "max_contacts")
         }
         for key in overrides:
-            if key.split(".")[0] not in ("budget", "economics", "plan") and key not in channel_keys:
+            if key.split(".")[0] not in ("budget", "economics", "plan") and key not in {
+                *channel_keys,
+                "wallet.revenue_per_balance",
+            }:
                 raise InputError(f"{key}: changing this needs a new fit. Pass it to outlay.fit.")
         if not can_plan(scenario, self.logs):
             raise InputError(WHAT_A_PLAN_NEEDS)
@@ -170,7 +185,13 @@ class Fit:
         return rows.astype(table.dtypes.to_dict()).reset_index()
 
 
-def fit_firm(scenario: Scenario, logs: Logs, measure: Measure, execution: Execution) -> Fit:
+def fit_firm(
+    scenario: Scenario,
+    logs: Logs,
+    measure: Measure,
+    execution: Execution,
+    survey: WalletInputs | None = None,
+) -> Fit:
     """The response first: `extended` takes it out of the history, and `paper` is checked by it."""
     purchases = logs.purchases.purchases(measure)
     history = steady = jitter(purchases, execution.stream("jitter"))
@@ -201,4 +222,16 @@ def fit_firm(scenario: Scenario, logs: Logs, measure: Measure, execution: Execut
             preset = fit_extended(
                 scenario.model, purchases, with_traits(steady, logs.traits), covariates, execution
             )
-    return Fit(scenario, logs, measure, preset, findings, measured, execution)
+    if survey is None:
+        return Fit(scenario, logs, measure, preset, findings, measured, None, execution)
+    logs = replace(logs, inputs=survey.accounts | logs.inputs)
+    return Fit(
+        scenario,
+        logs,
+        measure,
+        preset,
+        findings,
+        measured,
+        study_wallets(scenario, survey, execution),
+        execution,
+    )

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from outlay.estimators.arrays import Floats
+
 
 @dataclass(frozen=True)
 class ForecastResult:
@@ -44,3 +46,33 @@ class BacktestResult:
         tables = {f"plans/{rule}": table for rule, table in self.plans.items()}
         tables["holdout"] = self.holdout
         return tables | ({} if self.coefficients.empty else {"coefficients": self.coefficients})
+
+
+@dataclass(frozen=True)
+class WalletResult:
+    wallet: pd.DataFrame  # a row for each customer
+    by_category: pd.DataFrame
+    by_group: pd.DataFrame
+    high_potential: pd.DataFrame
+    cross_sell: pd.DataFrame
+    attrition: pd.DataFrame
+    parameters: pd.DataFrame
+    factor_scores: pd.DataFrame
+    draws: Floats  # customers, as in `wallet`, by joint draws of all that is outside
+    summary: dict[str, Any]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By file name, less its suffix. A list is written even if nobody is on it."""
+        tables = {"wallet": self.wallet, "wallet_by_category": self.by_category}
+        tables |= {
+            "high_potential": self.high_potential,
+            "cross_sell": self.cross_sell,
+            "attrition": self.attrition,
+        }
+        optional = {
+            "wallet_by_group": self.by_group,
+            "parameters": self.parameters,
+            "factor_scores": self.factor_scores,
+        }
+        return tables | {name: table for name, table in optional.items() if len(table)}

@@ -4,6 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from outlay.errors import CheckError
 from outlay.planning.comparison import Comparison, RulePlan
@@ -18,17 +19,25 @@ from outlay.verdicts import Check
 FORMAT = 1
 
 
-def summarise(
-    scenario: Scenario, logs: Logs, preset: Preset, checks: list[Check]
+def summarise_inputs(
+    scenario: Scenario, as_of: pd.Timestamp | None, accounts: dict[str, Any]
 ) -> dict[str, Any]:
     """What every command reports."""
     return {
         "format": FORMAT,
         "version": version("outlay"),
         "scenario": scenario.resolved(),
-        "as_of": f"{logs.purchases.ends:%Y-%m-%d}",
-        "hashes": {role: account["sha256"] for role, account in logs.inputs.items()},
-        "inputs": logs.inputs,
+        "as_of": as_of and f"{as_of:%Y-%m-%d}",
+        "hashes": {role: account["sha256"] for role, account in accounts.items()},
+        "inputs": accounts,
+    }
+
+
+def summarise(
+    scenario: Scenario, logs: Logs, preset: Preset, checks: list[Check]
+) -> dict[str, Any]:
+    """What every command with a purchase model reports."""
+    return summarise_inputs(scenario, logs.purchases.ends, logs.inputs) | {
         "covariates": {"used": preset.covariates.used, "not_used": preset.covariates.not_used},
         "model": preset.describe(),
         "checks": [check.entry() for check in checks],

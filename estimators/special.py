@@ -8,6 +8,7 @@ from scipy import special
 from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import kernel
 
+LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 NORMAL_REACH, NODES_A_UNIT = 8, 64
 _NODES = np.linspace(-NORMAL_REACH, NORMAL_REACH, 2 * NORMAL_REACH * NODES_A_UNIT + 1)
 _NORMAL = np.column_stack([special.ndtr(_NODES), np.exp(-(_NODES**2) / 2) / math.sqrt(2 * math.pi)])
@@ -25,6 +26,47 @@ def normal_cdf_and_density(x: float) -> tuple[float, float]:
     density = _NORMAL[node, 1]
     cdf = _NORMAL[node, 0] + density * step * (1.0 + first * 0.5 + second * (1 / 6))
     return cdf, density * (1.0 + first + second * 0.5)
+
+
+def _log_normal_table() -> Floats:
+    """log Φ and its first three derivatives."""
+    log_cdf = special.log_ndtr(_NODES)
+    slope = _NORMAL[:, 1] / np.exp(log_cdf)
+    bend = -slope * (slope + _NODES)
+    return np.column_stack([log_cdf, slope, bend, -bend * (2 * slope + _NODES) - slope])
+
+
+_LOG_NORMAL = _log_normal_table()
+
+
+@kernel
+def log_normal_cdf(x: float) -> tuple[float, float]:
+    """log Φ and its slope, from a table, or by the asymptotic series far below it."""
+    if not x > -NORMAL_REACH:
+        square = 1.0 / (x * x)
+        slope = -x / (1.0 - square * (1.0 - 3.0 * square * (1.0 - 5.0 * square)))
+        return -0.5 * x * x - LOG_ROOT_TWO_PI - math.log(slope), slope
+    x = min(x, NORMAL_REACH)
+    node = np.uint32((x + NORMAL_REACH) * NODES_A_UNIT + 0.5)
+    step = x + NORMAL_REACH - node * (1 / NODES_A_UNIT)
+    slope, bend, third = _LOG_NORMAL[node, 1], _LOG_NORMAL[node, 2], _LOG_NORMAL[node, 3]
+    value = _LOG_NORMAL[node, 0] + step * (slope + step * (0.5 * bend + step * third * (1 / 6)))
+    return value, slope + step * (bend + 0.5 * step * third)
+
+
+@kernel
+def draw_normal_above(floor: float, random: np.random.Generator) -> float:
+    """In the tail, by Robert's (1995) rejection from an exponential."""
+    if not floor > -0.3:
+        while True:
+            draw = random.standard_normal()
+            if not draw <= floor:
+                return draw
+    rate = 0.5 * (floor + math.sqrt(floor * floor + 4.0))
+    while True:
+        draw = floor + random.standard_exponential() / rate
+        if not random.standard_exponential() < 0.5 * (draw - rate) ** 2:
+            return draw
 
 
 @kernel

@@ -77,13 +77,20 @@ class Section(BaseModel):
         return self
 
 
-_LAST_KEY = {"paper": "seed", "model": "contact_log", "field": "rare_contacts"}
+_LOG_KEYS = {"years", "purchases_a_year", "order_value", "response", "contact_log"}
+# The field firm takes every key, and the others these beside `customers` and `seed`.
+_OWN_KEYS = {"paper": {"years"}, "bank": {"survey_share"}, "model": _LOG_KEYS}
+# The papers' sizes.
+_OWN_DEFAULTS: dict[object, dict[str, float]] = {
+    "paper": {"customers": 238, "years": 7},
+    "bank": {"customers": 34_142, "survey_share": 0.70169},
+}
 
 
 class Simulation(Section):
-    """A simulated firm. Each firm takes the keys up to its last in `_LAST_KEY`."""
+    """A simulated firm."""
 
-    firm: Literal["field", "model", "paper"] = "field"
+    firm: Literal["field", "model", "paper", "bank"] = "field"
     customers: int = Field(default=2000, ge=10, le=1_000_000)
     years: float = Field(default=4, ge=0.25, le=10)
     seed: NonNegativeInt = 1
@@ -97,18 +104,21 @@ class Simulation(Section):
     inbound_share: Share = 0
     deal_share: Share = 0
     rare_contacts: NonNegativeInt = 0
+    wallets: bool = False
+    survey_share: Share = 0.3
 
     @model_validator(mode="before")
     @classmethod
-    def _cohort_size(cls, settings: Any) -> Any:
-        is_cohort = isinstance(settings, dict) and settings.get("firm") == "paper"
-        return {"customers": 238, "years": 7} | settings if is_cohort else settings
+    def _own_defaults(cls, settings: Any) -> Any:
+        if not isinstance(settings, dict):
+            return settings
+        return _OWN_DEFAULTS.get(str(settings.get("firm")), {}) | settings
 
     @model_validator(mode="after")
     def _own_keys(self) -> Self:
-        keys = list(type(self).model_fields)
-        for key in keys[keys.index(_LAST_KEY[self.firm]) + 1 :]:
-            if getattr(self, key) != type(self).model_fields[key].default:
+        for key, field in type(self).model_fields.items():
+            taken = key in {"firm", "customers", "seed", *_OWN_KEYS.get(self.firm, [key])}
+            if not taken and getattr(self, key) != field.default:
                 raise ValueError(f'{key} does not apply to firm = "{self.firm}"')
         return self
 
@@ -138,16 +148,31 @@ class CustomerColumns(Section):
     industry: str | None = None
 
 
+class HoldingColumns(Section):
+    customer_id: str | None = None
+    category: str | None = None
+    inside: str | None = None
+    date: str | None = None
+
+
+class SurveyColumns(HoldingColumns):
+    outside: str | None = None
+
+
 class Columns(Section):
     transactions: TransactionColumns = TransactionColumns()
     contacts: ContactColumns = ContactColumns()
     customers: CustomerColumns = CustomerColumns()
+    holdings: HoldingColumns = HoldingColumns()
+    survey: SurveyColumns = SurveyColumns()
 
 
 class Data(Section):
     transactions: Source | None = None
     contacts: Source | None = None
     customers: Source | None = None
+    holdings: Source | None = None
+    survey: Source | None = None
     simulation: Simulation | None = None
     as_of: datetime.date | None = None
     window_months: int | None = Field(default=None, ge=1, le=480)
@@ -161,9 +186,9 @@ class Data(Section):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if self.transactions is None and self.simulation is None:
+        if self.transactions is None and self.holdings is None and self.simulation is None:
             raise ValueError('name the purchase log, as in transactions = "orders.csv"')
-        for table in ("transactions", "contacts", "customers"):
+        for table in Columns.model_fields:
             self._at_most_one(table, "simulation")
         return self
 
@@ -207,9 +232,27 @@ class Budget(Section):
         return self._at_most_one("annual", "share_of_recent")
 
 
+class Wallet(Section):
+    kind: Literal["spend", "balance"] | None = None
+    revenue_per_balance: PositiveFloat | None = None
+    groups: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
+    factors: int | None = Field(default=None, ge=0, le=3)
+    estimator: Literal["lattice", "halton"] = "lattice"
+    factor_scores: Literal["posterior", "mode"] = "posterior"
+    since: datetime.date | None = None
+    least_fall: float = Field(default=0.05, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _balances_only(self) -> Self:
+        if self.revenue_per_balance and self.kind != "balance":
+            raise ValueError('revenue_per_balance needs kind = "balance"')
+        return self
+
+
 class Model(Section):
     purchases: Literal["extended", "paper"] = "extended"
     segments: Literal[1, 2, 3, 4, "auto"] = 2
+    wallet: Literal["auto", "naive", "log_linear", "A", "A+", "B", "C"] = "auto"
     chains: int = Field(default=4, ge=2, le=16)
     warmup: int = Field(default=200, ge=50, le=100_000)
     sweeps: int = Field(default=400, ge=20, le=100_000)
@@ -247,6 +290,7 @@ class Scenario(Section):
         default={}, max_length=MOST_CHANNELS
     )
     budget: Budget = Budget()
+    wallet: Wallet = Wallet()
     model: Model = Model()
     plan: Plan = Plan()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from outlay.errors import InputError
+from outlay.errors import InputError, TooEarlyError
 from outlay.estimators.arrays import DAYS_A_MONTH, Floats
 from outlay.forecasting import forecast_span
 from outlay.loading import load_scenario
@@ -17,6 +17,7 @@ from outlay.reading.periods import DAY
 from outlay.reading.tables import Table
 from outlay.scenarios.schema import LONGEST_HORIZON_MONTHS, Scenario
 from outlay.verdicts import Check
+from outlay.wallets.inputs import WalletInputs, read_wallets
 
 
 @dataclass(frozen=True)
@@ -102,3 +103,20 @@ def read_holdout(
     )
     last_day = min(whole.purchases.ends, furthest)
     return Holdout(scenario, known, whole, *forecast_span(scenario, known, last_day.date()))
+
+
+def survey_known_by_then(
+    scenario: Scenario, tables: dict[str, Table], known: Logs
+) -> tuple[WalletInputs | None, list[Check]]:
+    """Answers and holdings can be used only if their dates show that they precede the cutoff."""
+    if "survey" not in tables:
+        return None, []
+    why = "has no dates, or its holdings have none"
+    if all(tables[role].has("date") for role in ("survey", "holdings") if role in tables):
+        try:
+            return read_wallets(scenario, tables, known.purchases), []
+        except TooEarlyError:
+            why = "had too few answers, or no holdings, by the cutoff"
+    return None, [
+        Check("survey_unused", "review", f"The survey {why}, so the rules ran without wallets.")
+    ]

@@ -9,6 +9,7 @@ from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import Execution
 from outlay.planning.budget import Allowance, Today, contact_limits, set_budget, unit_costs
 from outlay.planning.evidence import Evidence
+from outlay.planning.headroom import cap_by_wallets
 from outlay.planning.money import annuity
 from outlay.planning.rules import Choice, Chooser, Unavailable
 from outlay.planning.scores import esp_scores, rfm_scores
@@ -48,6 +49,7 @@ def compare_rules(
     today: Today,
     preset: Preset,
     evidence: list[Evidence],
+    headroom: Floats | None,
     execution: Execution,
 ) -> Comparison:
     planned = np.array([channel.planned for channel in evidence])
@@ -56,6 +58,8 @@ def compare_rules(
     allowance = set_budget(scenario, logs, today, planned, valuation.baseline.expected.mean(axis=1))
     most = np.array([channel.most_contacts for channel in evidence])
     current, held_today = today.ordinary[:, planned], today.deals + today.ordinary * ~planned
+    if headroom is not None:
+        valuation = cap_by_wallets(valuation, current, headroom, preset.active_chance())
     # Held contacts are taken to earn just what they cost, so cutting them is no gain.
     held = held_today @ costs * annuity(scenario.economics)
     chooser = Chooser(

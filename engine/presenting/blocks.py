@@ -25,7 +25,15 @@ class Histogram:
     edges: list[float]
 
 
-Block = str | Heading | Grid | Histogram
+@dataclass(frozen=True)
+class Arrows:
+    """From the origin, within the unit circle. Shown only where there are pictures."""
+
+    caption: str
+    tips: dict[str, list[float]]
+
+
+Block = str | Heading | Grid | Histogram | Arrows
 
 
 def with_range(figures: dict[str, float], form: str = "z,.0f", between: str = " ") -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from outlay.presenting.blocks import Block, Grid, figure, with_range
+from outlay.presenting.wallet import wallet_sentence
 
 RULES = {
     "current": "as today, whatever the budget",
@@ -37,7 +38,17 @@ def plan_blocks(summary: dict[str, Any]) -> list[Block]:
         _rules_table(summary),
         legend,
         _channels_table(summary),
+        *_wallets(summary.get("wallet")),
     ]
+
+
+def _wallets(wallet: dict[str, Any] | None) -> list[Block]:
+    if wallet is None:
+        return []
+    use = "No customer is planned to bring more than today plus what they have elsewhere."
+    if not wallet["caps_gain"]:
+        use = "Set wallet.revenue_per_balance for these to limit what contacts can earn."
+    return [f"{wallet_sentence(wallet)} {use}"]
 
 
 def budget_sentence(summary: dict[str, Any]) -> str:

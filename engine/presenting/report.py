@@ -1,5 +1,6 @@
 """A summary as one HTML file that needs no network."""
 
+import html
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,16 @@ from markupsafe import Markup
 from plotly import graph_objects
 from plotly.offline import get_plotlyjs
 
-from outlay.presenting.blocks import Histogram
+from outlay.presenting.blocks import Arrows, Histogram
 from outlay.presenting.telling import tell
 
 
 def render_report(title: str, summary: dict[str, Any]) -> str:
     blocks = [(type(block).__name__, block) for block in tell(summary)]
     pictures = {
-        place: _histogram(block, place)
+        place: _picture(block, place)
         for place, (_, block) in enumerate(blocks)
-        if isinstance(block, Histogram)
+        if isinstance(block, Histogram | Arrows)
     }
     templates = Environment(loader=PackageLoader("outlay.presenting", ""), autoescape=True)
     script = Markup(get_plotlyjs() if pictures else "")
@@ -26,18 +27,11 @@ def render_report(title: str, summary: dict[str, Any]) -> str:
     )
 
 
-def _histogram(block: Histogram, place: int) -> Markup:
-    """Numbers only: Plotly reads tags in its text, so captions stay in the template."""
-    edges = np.array(block.edges)
-    bars = graph_objects.Bar(x=((edges[1:] + edges[:-1]) / 2).tolist(), y=block.counts)
-    layout = {
-        "template": "none",
-        "height": 220,
-        "bargap": 0.05,
-        "yaxis_title": "Customers",
-        "margin": {"l": 50, "r": 10, "t": 10, "b": 30},
-    }
-    picture = graph_objects.Figure(bars, layout)
+def _picture(block: Histogram | Arrows, place: int) -> Markup:
+    picture = _histogram(block) if isinstance(block, Histogram) else _arrows(block)
+    picture.update_layout(
+        template="none", showlegend=False, margin={"l": 50, "r": 10, "t": 10, "b": 40}
+    )
     return Markup(
         picture.to_html(
             full_html=False,
@@ -45,4 +39,30 @@ def _histogram(block: Histogram, place: int) -> Markup:
             div_id=f"figure-{place}",
             config={"displayModeBar": False},
         )
+    )
+
+
+def _histogram(block: Histogram) -> Any:
+    edges = np.array(block.edges)
+    bars = graph_objects.Bar(x=((edges[1:] + edges[:-1]) / 2).tolist(), y=block.counts)
+    return graph_objects.Figure(bars, {"height": 220, "bargap": 0.05, "yaxis_title": "Customers"})
+
+
+def _arrows(block: Arrows) -> Any:
+    # Plotly reads tags in its text, so users' names are escaped for it too.
+    lines = [
+        graph_objects.Scatter(
+            x=[0, x],
+            y=[0, y],
+            text=["", html.escape(name, quote=False)],
+            mode="lines+text",
+            textposition="top center",
+            hoverinfo="text",
+            cliponaxis=False,
+        )
+        for name, (x, y) in block.tips.items()
+    ]
+    axes = {f"{axis}axis": {"title": f"Factor {number}"} for number, axis in enumerate("xy", 1)}
+    return graph_objects.Figure(lines, {"height": 380, "font_size": 11, **axes}).update_yaxes(
+        scaleanchor="x"
     )

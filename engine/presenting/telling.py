@@ -5,14 +5,17 @@ from typing import Any
 from outlay.presenting.backtest import backtest_blocks
 from outlay.presenting.blocks import Block, with_range
 from outlay.presenting.plan import plan_blocks
+from outlay.presenting.wallet import wallet_blocks
 
 
 def tell(summary: dict[str, Any]) -> list[Block]:
     if "backtest" in summary:
         blocks = backtest_blocks(summary)
+    elif "rules" in summary:
+        blocks = plan_blocks(summary)
     else:
-        blocks = plan_blocks(summary) if "rules" in summary else [_forecast(summary)]
-    if used := summary["covariates"]["used"]:
+        blocks = wallet_blocks(summary["wallet"]) if "wallet" in summary else [_forecast(summary)]
+    if used := summary.get("covariates", {}).get("used"):
         blocks.append(f"Covariates used: {', '.join(used)}.")
     raised = [check for check in summary["checks"] if check["verdict"] != "pass"]
     return [

@@ -24,6 +24,7 @@ DATE_FORMATS = (
 # The day is taken as written, in the zone where it was recorded.
 TIME_OF_DAY = r"[T ]+\d{1,2}:\d\d.*$"
 YEARS = range(1971, 2200)
+UNKNOWN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "unknown", "don't know", "refused")
 
 
 def as_text(values: Column) -> Column:

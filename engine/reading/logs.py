@@ -1,17 +1,19 @@
 """Every table that a scenario names, read and checked against the others."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.estimators.purchases.paper.spells import Trait
 from outlay.reading.contacts import ContactLog, read_contacts
 from outlay.reading.tables import Table, read_table
 from outlay.reading.traits import read_traits
 from outlay.reading.transactions import PurchaseLog, read_transactions
-from outlay.scenarios.schema import Scenario
+from outlay.scenarios.schema import Columns, Scenario
 from outlay.simulators import simulate_firm
 
 
@@ -24,24 +26,28 @@ class Logs:
     inputs: dict[str, Any]
 
 
-def read_tables(scenario: Scenario) -> dict[str, Table]:
-    """By role. Contacts are read only where there are channels for them to inform."""
+def read_tables(
+    scenario: Scenario, roles: Iterable[str] = Columns.model_fields
+) -> dict[str, Table]:
+    """Of these roles. Contacts are read only where there are channels for them to inform."""
     data = scenario.data
-    origin = simulate_firm(data.simulation) if data.simulation else data
-    sources = {
-        "transactions": origin.transactions,
-        "contacts": origin.contacts if scenario.channels else None,
-        "customers": origin.customers,
-    }
-    return {
-        role: read_table(role, source, data)
-        for role, source in sources.items()
-        if source is not None
-    }
+    sources = simulate_firm(data.simulation).tables if data.simulation else dict(data)
+    wanted = [
+        role
+        for role in roles
+        if sources.get(role) is not None and (role != "contacts" or scenario.channels)
+    ]
+    return {role: read_table(role, sources[role], data) for role in wanted}
 
 
 def read_logs(scenario: Scenario, tables: dict[str, Table] | None = None) -> Logs:
-    tables = tables or read_tables(scenario)
+    """All but the wallet's tables."""
+    tables = tables or read_tables(scenario, ("transactions", "contacts", "customers"))
+    if "transactions" not in tables:
+        raise InputError(
+            "data.transactions: only outlay wallet can do without a purchase log. Name it, as in "
+            'transactions = "orders.csv".'
+        )
     on_quantity = scenario.economics.unit_margin is not None
     purchases = read_transactions(tables["transactions"], scenario.data, on_quantity)
     inputs = {"transactions": purchases.account}

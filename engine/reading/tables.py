@@ -4,7 +4,7 @@ import csv
 import hashlib
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -32,6 +32,9 @@ class Table:
 
     def has(self, column: str) -> bool:
         return column in self.headers
+
+    def only(self, kept: "pd.Series[bool]") -> "Table":
+        return replace(self, frame=self.frame[kept])
 
     def column(self, column: str) -> "pd.Series[Any]":
         if not self.has(column):

@@ -26,18 +26,28 @@ class Traits:
     account: dict[str, Any]
 
 
-def read_traits(table: Table, buyers: pd.Index) -> Traits:
+def customer_rows(table: Table, customers: pd.Index) -> tuple[pd.DataFrame, Ledger]:
+    """The table's other columns, in alphabetical order, with a row for each of these customers."""
     ledger = Ledger(table)
-    ledger.drop("not a buyer", ~ledger.rows["customer_id"].isin(buyers))
+    ledger.drop("not a buyer", ~ledger.rows["customer_id"].isin(customers))
     ledger.drop("repeated row", ledger.remaining().frame.astype(str).duplicated())
     repeated = ledger.rows["customer_id"].duplicated()
     if repeated.any():
         table.refuse("customer_id", repeated, "has an earlier row that differs. Keep one of them.")
-    frame = ledger.remaining().frame.set_axis(pd.Index(ledger.rows["customer_id"])).reindex(buyers)
+    frame = (
+        ledger.remaining().frame.set_axis(pd.Index(ledger.rows["customer_id"])).reindex(customers)
+    )
+    return frame.drop(columns=table.headers["customer_id"]).sort_index(
+        axis=1, kind="stable"
+    ), ledger
+
+
+def read_traits(table: Table, buyers: pd.Index) -> Traits:
+    frame, ledger = customer_rows(table, buyers)
     columns: list[Floats] = []
     used = []
-    for name, values in sorted(frame.items(), key=lambda item: str(item[0])):
-        coded = [] if name == table.headers["customer_id"] else _encode(cells.as_text(values))
+    for name, values in frame.items():
+        coded = _encode(cells.as_text(values))
         if coded and len(columns) + len(coded) <= MOST_COLUMNS:
             columns += coded
             used.append(name)

@@ -26,6 +26,7 @@ class PurchaseLog:
     everyone: pd.Index  # sorted; includes those with only returns, or only rows before the window
     buyers: pd.Index
     rows: pd.DataFrame  # customer (a place in `buyers`), date, amount and quantity, if given
+    lines: pd.DataFrame  # as read, before merging and netting: customer_id, date and amount
     periods: Periods
     begins: pd.Timestamp
     ends: pd.Timestamp
@@ -118,7 +119,16 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
     rows["customer"] = buyers.get_indexer(pd.Index(rows.pop("customer_id")))
     milestones = find_milestones(ledger, buyers, data)
     return PurchaseLog(
-        everyone, buyers, rows, periods, begins, ends, window_opens, milestones, account
+        everyone,
+        buyers,
+        rows,
+        ledger.rows,
+        periods,
+        begins,
+        ends,
+        window_opens,
+        milestones,
+        account,
     )
 
 

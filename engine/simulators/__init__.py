@@ -1,10 +1,11 @@
 """Simulated firms whose truth is known."""
 
 from outlay.scenarios.schema import Simulation
-from outlay.simulators import field, model, paper
+from outlay.simulators import bank, field, model, paper
 from outlay.simulators.firm import Firm
 
 
 def simulate_firm(settings: Simulation) -> Firm:
-    simulators = {"field": field.simulate, "model": model.simulate, "paper": paper.simulate}
-    return simulators[settings.firm](settings)
+    simulators = {"field": field, "model": model, "paper": paper, "bank": bank}
+    firm: Firm = simulators[settings.firm].simulate(settings)
+    return firm

@@ -19,6 +19,7 @@ from outlay.simulators.firm import (
     log_rows,
     steady_stock,
 )
+from outlay.simulators.wallets import HOLDING_SHARE, draw_wallets, take_survey
 
 LEAD_IN_DAYS = 270  # simulated before the log begins, so that it opens on a going concern
 INDUSTRIES = {"manufacturing": 1.0, "services": 0.75, "technology": 1.25}  # strength of visits
@@ -57,7 +58,18 @@ def simulate(settings: Simulation) -> Firm:
     leaves = joins.clip(0) + 1 + random.standard_exponential(count) / max(hazard, 1e-12)
     aimed = USUAL_CONTACTS * (size * random.lognormal(0, 0.5, count)) ** SIZE_BIAS
 
-    orders, contacts, pace = _live(settings, rate, order, strength, aimed, joins, leaves, random)
+    # A stream of their own, so that a firm with no wallets is the same firm.
+    apart = np.random.default_rng([settings.seed, 5])
+    usual, holding = (
+        1 + (strength * _lift(share * (aimed + FOLLOW_UPS * rate))).sum(axis=0)
+        for share in (1, HOLDING_SHARE)
+    )
+    wallets = draw_wallets(size, usual, holding, apart)
+    ceiling = wallets.ceiling if settings.wallets else np.full(count, np.inf)
+
+    orders, contacts, pace = _live(
+        settings, rate, order, strength, ceiling, aimed, joins, leaves, random
+    )
     ids = customer_ids(count)
     employees = np.ceil(50 * size**0.7 * random.lognormal(0, 0.6, count)).astype(int)
     customers = pd.DataFrame(
@@ -82,14 +94,17 @@ def simulate(settings: Simulation) -> Firm:
     logged = (
         _add_idle_contacts(settings, orders, contacts, random) if settings.contact_log else None
     )
-    return Firm(
-        settings,
-        log_rows(settings, *orders[:2], amount=orders[2].round(2)),
-        logged,
-        customers,
-        truth,
-        {"lift": lifts},
-    )
+    columns: dict[str, object] = {"amount": orders[2].round(2)}
+    survey = None
+    if settings.wallets:
+        outside = rate * order * (ceiling - np.minimum(usual, ceiling) * truth["active"].to_numpy())
+        truth = truth.assign(loyal=wallets.loyal, ceiling=ceiling, outside=outside)
+        columns["category"] = wallets.categories(orders[0], apart)
+        survey = take_survey(
+            settings, wallets, outside, np.unique(orders[0][orders[1] >= 0]), apart
+        )
+    transactions = log_rows(settings, orders[0], orders[1], **columns)
+    return Firm(settings, transactions, logged, customers, truth, {"lift": lifts}, survey=survey)
 
 
 def _live(
@@ -97,6 +112,7 @@ def _live(
     rate: Floats,
     order: Floats,
     strength: Floats,
+    ceiling: Floats,
     aimed: Floats,
     joins: Integers,
     leaves: Floats,
@@ -110,7 +126,9 @@ def _live(
     quarter_day, campaign = random.integers(91, size=count), np.ones_like(aimed)
     orders, contacts = [], []
     for day in range(-LEAD_IN_DAYS, log_days(settings)):
-        lift = (1 + (strength * _lift(ahead[:, :, day % LEAD_IN_DAYS])).sum(axis=0)).clip(0.1)
+        lift = (1 + (strength * _lift(ahead[:, :, day % LEAD_IN_DAYS])).sum(axis=0)).clip(
+            0.1, ceiling
+        )
         ahead[:, :, day % LEAD_IN_DAYS] = 0
         if settings.drift:
             shock = (

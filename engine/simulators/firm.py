@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers
-from outlay.scenarios.schema import Simulation
+from outlay.scenarios.schema import Columns, Simulation
 
 LAST_DAY = pd.Timestamp("2024-12-31")
 UNIT_COSTS = {"rich": 60.0, "standard": 6.0, "event": 200.0}
@@ -18,26 +18,35 @@ LEVELS = range(121)  # contacts a year at which true curves are given
 @dataclass(frozen=True)
 class Firm:
     settings: Simulation
-    transactions: pd.DataFrame
+    transactions: pd.DataFrame  # empty for the bank
     contacts: pd.DataFrame | None
     customers: pd.DataFrame
     truth: pd.DataFrame  # a row for each customer
     facts: dict[str, Any]  # what holds for the whole firm
+    holdings: pd.DataFrame | None = None
+    survey: pd.DataFrame | None = None
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By their keys under `[data]`."""
+        tables = {role: getattr(self, role) for role in Columns.model_fields}
+        return {role: table for role, table in tables.items() if table is not None and len(table)}
 
     def scenario(self) -> dict[str, Any]:
-        """A scenario for `outlay.run` on these tables."""
-        data = {"transactions": self.transactions, "customers": self.customers}
+        """A scenario on these tables."""
+        if self.holdings is not None:
+            return {
+                "data": self.tables,
+                "wallet": {"kind": "balance", "groups": self.facts["groups"]},
+            }
+        scenario = {"data": self.tables, "economics": {"margin": 0.3}}
         if self.contacts is None:
-            return {"data": data, "economics": {"margin": 0.3}}
+            return scenario
         logged = set(self.contacts["channel"].unique())
         channels = {
             name: {"unit_cost": cost} for name, cost in UNIT_COSTS.items() if name in logged
         }
-        return {
-            "data": data | {"contacts": self.contacts},
-            "economics": {"margin": 0.3},
-            "channels": channels,
-        }
+        return scenario | {"channels": channels}
 
 
 def log_days(settings: Simulation) -> int:

@@ -1,0 +1,145 @@
+"""What each customer holds or spends with the firm, by category, at any date."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from outlay.errors import TooEarlyError
+from outlay.estimators.arrays import Floats
+from outlay.reading import cells
+from outlay.reading.ledger import Ledger
+from outlay.reading.periods import DAY
+from outlay.reading.tables import Table
+from outlay.reading.transactions import PurchaseLog
+from outlay.scenarios.schema import Data
+
+WHOLE, UNCATEGORISED = "all", "uncategorised"
+YEAR = pd.DateOffset(years=1)
+# A snapshot with fewer customers than this share of the fullest cannot be of everyone.
+LEAST_SNAPSHOT_SHARE = 0.5
+
+
+def category_keys(labels: cells.Column) -> cells.Column:
+    """Categories match whatever their case, and with spaces for underscores."""
+    return labels.str.casefold().str.replace(r"[\s_]+", " ", regex=True).str.strip()
+
+
+def category_labels(table: Table) -> cells.Column:
+    if not table.has("category"):
+        return pd.Series(WHOLE, index=table.frame.index)
+    return cells.text(table, "category").replace("", UNCATEGORISED)
+
+
+@dataclass(frozen=True)
+class Holdings:
+    rows: pd.DataFrame  # customer_id, category (a key), amount and, unless undated, date
+    names: dict[str, str]  # by key, as the user wrote them
+    form: Literal["purchases", "snapshots", "one state"]
+    first: pd.Timestamp | None
+    last: pd.Timestamp | None
+    account: dict[str, Any] | None  # of a table of their own
+
+    def at(self, days: "pd.Series[pd.Timestamp]") -> pd.DataFrame:
+        """By category key, for the customers in the index, each on their own day."""
+        rows = self.rows[self.rows["customer_id"].isin(days.index)]
+        scale: Floats = np.ones(len(days))
+        if self.form == "purchases":
+            last = rows["customer_id"].map(days)
+            rows = rows[(rows["date"] > last - YEAR) & (rows["date"] <= last)]
+            scale = self.share_of_year(days)
+        elif self.form == "snapshots":
+            rows = rows[rows["date"] == rows["customer_id"].map(self.recorded(days))]
+        # Sorting first makes the sums the same whatever order the rows came in.
+        sums = (
+            rows.sort_values("amount")
+            .groupby(["customer_id", "category"])["amount"]
+            .sum()
+            .unstack(fill_value=0)
+        )
+        table = sums.reindex(index=days.index, columns=list(self.names), fill_value=0.0)
+        return table.where(table > 1e-9, 0.0).div(scale, axis=0)
+
+    def share_of_year(self, days: "pd.Series[pd.Timestamp]") -> Floats:
+        """How much of the year through each day a purchase log covers."""
+        assert self.first is not None
+        covered = (days - (self.first - DAY)).dt.days / (days - (days - YEAR)).dt.days
+        return covered.to_numpy().clip(1e-9, 1)
+
+    def recorded(self, days: "pd.Series[pd.Timestamp]") -> "pd.Series[pd.Timestamp]":
+        """The date of the record that stands for each day: the snapshot before it, or the first."""
+        if self.form == "purchases" or self.last is None:
+            return days
+        if self.form == "one state":
+            return self.rows.groupby("customer_id")["date"].max().reindex(days.index).fillna(days)
+        dates = pd.DatetimeIndex(self.rows["date"].unique()).sort_values()
+        return pd.Series(
+            dates[(dates.searchsorted(days, side="right") - 1).clip(0)], index=days.index
+        )
+
+
+def _keyed(rows: pd.DataFrame, labels: cells.Column) -> tuple[pd.DataFrame, dict[str, str]]:
+    codes, distinct = pd.factorize(labels)
+    keys = category_keys(pd.Series(distinct))
+    names = pd.Series(distinct).groupby(keys).min()
+    return rows.assign(category=keys.to_numpy()[codes]), {
+        str(key): name for key, name in names.items()
+    }
+
+
+def holdings_from_purchases(table: Table, log: PurchaseLog) -> Holdings:
+    """The last 12 months' purchases, net of returns."""
+    rows, names = _keyed(
+        log.lines[["customer_id", "date", "amount"]], category_labels(table).loc[log.lines.index]
+    )
+    return Holdings(rows, names, "purchases", log.begins, log.ends, None)
+
+
+def read_holdings(table: Table, data: Data) -> Holdings:
+    ledger = Ledger(table)
+    ledger.drop("no customer", ledger.rows["customer_id"] == "")
+    if table.has("date"):
+        ledger.rows["date"] = cells.dates(ledger.remaining(), "date", data.date_format)
+        ledger.drop("after as_of", ledger.rows["date"] > pd.Timestamp(data.as_of or "2200"))
+    if ledger.rows.empty:
+        raise TooEarlyError(
+            f"{table.name}: no holdings{f' up to {data.as_of}' if data.as_of else ''}. Export it "
+            "again."
+        )
+    table = ledger.remaining()
+    ledger.rows["amount"] = amounts(table, "inside", data.decimal, blanks=False)
+    rows, names = _keyed(ledger.rows, category_labels(table))
+    account = ledger.account(used=Ledger.tally(rows))
+    if not table.has("date"):
+        return Holdings(rows, names, "one state", None, None, account)
+    first, last = rows["date"].min(), rows["date"].max()
+    if (rows.groupby(["customer_id", "category"])["date"].nunique() == 1).all():
+        return Holdings(rows, names, "one state", first, last, account)
+    sizes = rows.groupby("date")["customer_id"].nunique()
+    thin = sizes < LEAST_SNAPSHOT_SHARE * sizes.cummax()
+    if thin.any():
+        problem = (
+            "is a date with under half the customers of an earlier one, so it is unclear whether "
+            "the "
+            "rest have left. List every customer at each date, or give each account one row."
+        )
+        table.refuse("date", rows["date"].map(thin), problem)
+    return Holdings(rows, names, "snapshots", first, last, account)
+
+
+def amounts(table: Table, column: str, decimal: str | None, blanks: bool) -> cells.Column:
+    """With `blanks`, NaN for an empty cell or a word for not knowing."""
+    blank = cells.text(table, column).str.casefold().isin(cells.UNKNOWN) & blanks
+    values = (
+        cells.numbers(table.only(~blank), column, decimal).reindex(table.frame.index)
+        if not blank.all()
+        else pd.Series(np.nan, index=blank.index)
+    )
+    if (values < 0).any():
+        table.refuse(
+            column,
+            values < 0,
+            "is negative. Give debts as positive amounts, in a category of their own.",
+        )
+    return values

@@ -1,0 +1,1 @@
+"""Size and share of wallet: from the tables, through the models, to what users act on."""

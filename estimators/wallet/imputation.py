@@ -1,0 +1,98 @@
+"""Imputing from a blend of models, and summing draws up by category, by group and in all."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from outlay.estimators.arrays import Floats, Integers, chunks
+from outlay.estimators.execution import Execution
+from outlay.estimators.wallet.wallets import Imputed, WalletModel, Wallets
+
+Summary = TypeVar("Summary")
+Blend = list[tuple[WalletModel, float]]  # with weights that add up to 1
+
+DRAWS = 400
+CUSTOMERS_A_CHUNK = 256
+
+
+class Estimates(NamedTuple):
+    """Of what is outside, as customers by views. A view is a sum over some categories."""
+
+    chance: Floats
+    mean: Floats
+    low: Floats
+    median: Floats
+    high: Floats
+
+
+def shares_of_draws(weights: list[float]) -> list[int]:
+    return [int(count) for count in np.diff(np.round(np.cumsum([0, *weights]) * DRAWS))]
+
+
+def impute(blend: Blend, wallets: Wallets, random: np.random.Generator) -> Imputed:
+    """Each model gives its share of the draws. Reported amounts are kept as they are."""
+    known, reported = ~np.isnan(wallets.outside), np.nan_to_num(wallets.outside)
+    result = Imputed(
+        1.0 * (reported > 0),
+        reported,
+        np.repeat(reported[:, :, None].astype(np.float32), DRAWS, axis=2),
+    )
+    wanted = np.asarray(~known.all(axis=1))
+    if wanted.any():
+        models, weights = zip(*blend, strict=True)
+        parts = [
+            model.impute(wallets.take(wanted), count, random)
+            for model, count in zip(models, shares_of_draws(list(weights)), strict=True)
+        ]
+        chance, mean, draws = zip(*parts, strict=True)
+        blended = (
+            np.average(chance, 0, weights),
+            np.average(mean, 0, weights),
+            np.concatenate(draws, axis=2),
+        )
+        for whole, values in zip(result, blended, strict=True):
+            whole[~known] = values[~known[wanted]]
+    return result
+
+
+def impute_everyone(
+    blend: Blend,
+    wallets: Wallets,
+    summarise: Callable[[Integers, Imputed], Summary],
+    execution: Execution,
+    stage: str,
+) -> list[Summary]:
+    def work(customers: Integers) -> Summary:
+        return summarise(
+            customers, impute(blend, wallets.take(customers), execution.stream(stage, customers[0]))
+        )
+
+    return execution.map(work, chunks(len(wallets.inside), CUSTOMERS_A_CHUNK), stage)
+
+
+def quantiles(draws: Floats, levels: tuple[float, ...]) -> Floats:
+    """Along the last axis, by a whole sort, which is quicker here than numpy's selection."""
+    ordered = np.sort(draws, axis=-1)
+    places = np.array(levels) * (draws.shape[-1] + 1) - 1
+    below = np.floor(places).astype(int)
+    between = ordered[..., below] + (places - below) * (
+        ordered[..., below + 1] - ordered[..., below]
+    )
+    return np.asarray(np.moveaxis(between, -1, 0))
+
+
+def estimate(imputed: Imputed, views: Floats) -> Estimates:
+    """`views` is views by categories, with a 1 for each category in the view."""
+    draws = views.astype(np.float32) @ imputed.draws
+    alone = views.sum(axis=1) == 1
+    chance = np.where(
+        alone, imputed.chance @ views.T, np.count_nonzero(draws, axis=2) / draws.shape[2]
+    )
+    return Estimates(
+        chance.clip(0, 1), imputed.mean @ views.T, *quantiles(draws, (0.05, 0.5, 0.95))
+    )
+
+
+def join(parts: list[Estimates]) -> Estimates:
+    return Estimates(*(np.concatenate(values) for values in zip(*parts, strict=True)))
