@@ -20,6 +20,14 @@ RUNS = {
     "run paper, first time": [OUTLAY, "run", "paper"],
     "run paper": [OUTLAY, "run", "paper"],
     "backtest paper": [OUTLAY, "backtest", "paper"],
+    "wallet bank": [OUTLAY, "wallet", "bank"],
+    "wallet bank, ten times the customers": [
+        OUTLAY,
+        "wallet",
+        "bank",
+        "--set=data.simulation.customers=341420",
+        "--set=data.simulation.survey_share=0.070169",
+    ],
     "--help": [OUTLAY, "--help"],
 }
 
@@ -44,7 +52,7 @@ def main():
                 sys.exit(output)
             notice = ", says that it is compiling" * ("Compiling" in output)
             seconds = time.perf_counter() - started
-            print(f"{name:28}{seconds:6.1f} s {usage.ru_maxrss / 1024:6.0f} MB{notice}", flush=True)
+            print(f"{name:38}{seconds:6.1f} s {usage.ru_maxrss / 1024:6.0f} MB{notice}", flush=True)
 
 
 if __name__ == "__main__":

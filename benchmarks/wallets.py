@@ -5,6 +5,8 @@ uv run python benchmarks/wallets.py DATA_FOLDER [--seeds 101 102] [PART ...]
 
 import argparse
 import time
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -109,7 +111,7 @@ def table_5(_, seed):
 
     def impute(wallets):
         imputation.impute_everyone(
-            [(model, 1.0)],
+            imputation.Blend([model], [1.0], surveyed.largest_totals()),
             wallets,
             lambda _, found: imputation.estimate(found, views),
             Execution(threads=1),
@@ -161,28 +163,31 @@ def five_fold(folder, seed):
     return cuts(pd.concat(tables))
 
 
-def plans(_, seed):
+def plans(seed, share_of_recent):
+    """The big loyal customers' spend and margin are over what they are under today's contacts."""
     firm = outlay.simulate(wallets=True, seed=seed)
-    oracle, scenario, truth = Oracle(firm), firm.scenario(), firm.truth.set_index("customer_id")
-    without = scenario | {
-        "data": {role: table for role, table in scenario["data"].items() if role != "survey"}
-    }
+    oracle, fit, truth = (
+        Oracle(firm),
+        outlay.fit(firm.scenario()),
+        firm.truth.set_index("customer_id"),
+    )
+    margin = oracle.margin * truth["ceiling"][oracle.margin.index]
+    big = (truth["loyal"][margin.index] & (oracle.margin > oracle.margin.quantile(0.8))).to_numpy()
     row = {}
-    for name, source in (("with", scenario), ("without", without)):
-        result = outlay.run(source)
-        earned, plan = oracle.gain(result.plan), result.plan.set_index("customer_id")
-        margin = oracle.margin[plan.index]
-        big = (truth["loyal"][plan.index] & (margin > margin.quantile(0.8))).to_numpy()
-        today = result.plans["current"]
-        reverted = result.plan.mask(np.broadcast_to(big[:, None], result.plan.shape), today)
-        saved = (today["annual_cost"] - result.plan["annual_cost"])[big].sum() * oracle.annuity
+    for share, (name, source) in product(
+        share_of_recent, {"with": fit, "without": replace(fit, wallets=None)}.items()
+    ):
+        result = source.plan({"budget.share_of_recent": share})
+        plan, today = result.plan, result.plans["current"]
+        earned, reverted = oracle.gain(plan), pd.concat([plan[~big], today[big]])
+        saved = (today["annual_cost"] - plan["annual_cost"])[big].sum() * oracle.annuity
         row |= {
-            f"earned_{name}": earned / oracle.best_gain(result.summary["budget"]),
-            f"claimed_{name}": plan["gain"].sum() / earned,
-            f"loyal_spend_{name}": plan["annual_cost"][big].sum() / today["annual_cost"][big].sum(),
-            f"loyal_margin_{name}": 1
-            + (earned - oracle.gain(reverted) - saved)
-            / (margin * truth["ceiling"][plan.index])[big].sum(),
+            (share, "earned_of_best", name): earned / oracle.best_gain(result.summary["budget"]),
+            (share, "claimed_of_earned", name): plan["gain"].sum() / earned,
+            (share, "loyal_spend", name): plan["annual_cost"][big].sum()
+            / today["annual_cost"][big].sum(),
+            (share, "loyal_margin", name): 1
+            + (earned - oracle.gain(reverted) - saved) / margin[big].sum(),
         }
     return row
 
@@ -194,7 +199,7 @@ PARTS = {
     "survey_of_300": survey_of_300,
     "journey": lambda data, seed: five_fold(data / "journey_wallet", seed),
     "margarine": lambda data, seed: five_fold(data / "margarine_wallet", seed),
-    "plans": plans,
+    "plans": lambda _, seed: plans(seed, (0.7, 1.5)),
 }
 
 

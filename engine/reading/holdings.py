@@ -12,10 +12,11 @@ from outlay.reading import cells
 from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY
 from outlay.reading.tables import Table
-from outlay.reading.transactions import PurchaseLog
+from outlay.reading.transactions import STRAY_AMOUNT_RATIO, PurchaseLog
 from outlay.scenarios.schema import Data
 
 WHOLE, UNCATEGORISED = "all", "uncategorised"
+TOTALS = ("total", "totals", "grand total", "sum", WHOLE)
 YEAR = pd.DateOffset(years=1)
 # A snapshot with fewer customers than this share of the fullest cannot be of everyone.
 LEAST_SNAPSHOT_SHARE = 0.5
@@ -23,7 +24,8 @@ LEAST_SNAPSHOT_SHARE = 0.5
 
 def category_keys(labels: cells.Column) -> cells.Column:
     """Categories match whatever their case, and with spaces for underscores."""
-    return labels.str.casefold().str.replace(r"[\s_]+", " ", regex=True).str.strip()
+    plain = labels.str.normalize("NFKC").str.casefold()
+    return plain.str.replace(r"[\s_]+", " ", regex=True).str.strip(" .")
 
 
 def category_labels(table: Table) -> cells.Column:
@@ -79,6 +81,18 @@ class Holdings:
         )
 
 
+def refuse_totals(table: Table) -> None:
+    """A row that sums a customer's others would count them twice."""
+    labels = category_labels(table)
+    total = labels.str.casefold().isin(TOTALS)
+    if total.any() and not total.all():
+        table.refuse(
+            "category",
+            total,
+            "looks like a sum of other rows. Remove those rows, or rename the category.",
+        )
+
+
 def _keyed(rows: pd.DataFrame, labels: cells.Column) -> tuple[pd.DataFrame, dict[str, str]]:
     codes, distinct = pd.factorize(labels)
     keys = category_keys(pd.Series(distinct))
@@ -108,6 +122,7 @@ def read_holdings(table: Table, data: Data) -> Holdings:
             "again."
         )
     table = ledger.remaining()
+    refuse_totals(table)
     ledger.rows["amount"] = amounts(table, "inside", data.decimal, blanks=False)
     rows, names = _keyed(ledger.rows, category_labels(table))
     account = ledger.account(used=Ledger.tally(rows))
@@ -142,4 +157,12 @@ def amounts(table: Table, column: str, decimal: str | None, blanks: bool) -> cel
             values < 0,
             "is negative. Give debts as positive amounts, in a category of their own.",
         )
+    if values.count() > 1:
+        largest, runner_up = values.nlargest(2)
+        if largest > STRAY_AMOUNT_RATIO * runner_up > 0 and 2 * largest > values.sum():
+            table.refuse(
+                column,
+                values == largest,
+                "is more than all the other amounts together. Correct or remove it.",
+            )
     return values

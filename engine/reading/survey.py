@@ -8,7 +8,15 @@ import pandas as pd
 
 from outlay.errors import InputError, TooEarlyError
 from outlay.reading import cells
-from outlay.reading.holdings import WHOLE, Holdings, amounts, category_keys, category_labels
+from outlay.reading.holdings import (
+    TOTALS,
+    WHOLE,
+    Holdings,
+    amounts,
+    category_keys,
+    category_labels,
+    refuse_totals,
+)
 from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY
 from outlay.reading.tables import Table
@@ -61,6 +69,7 @@ def read_survey(
         .groupby(rows["customer_id"])
         .cumsum()
     )
+    refuse_totals(table)
     wide = not table.has("category") and (
         _wide_columns(table, holdings) or not table.has("outside")
     )
@@ -85,6 +94,12 @@ def read_survey(
     outside.loc[:, answers.groupby("key")["outside"].count() == 0] = np.nan
     outside[answers.groupby(WAVE)["outside"].count() == 0] = np.nan
     names = {str(key): name for key, name in answers.groupby("key")["label"].min().items()}
+    # Such as the empty category on a row that only says that the customer has nothing elsewhere.
+    idle = [
+        key for key in names if key not in (*holdings.names, WHOLE) and not (outside[key] > 0).any()
+    ]
+    outside, inside = outside.drop(columns=idle), inside.drop(columns=idle)
+    names = {key: name for key, name in names.items() if key not in idle}
     account = ledger.account(
         used={"rows": len(rows)}, form="wide" if wide else "long", unused_columns=unused
     )
@@ -117,7 +132,7 @@ def _wide_columns(table: Table, holdings: Holdings) -> dict[tuple[str, str], str
                 place is None
                 and (bare := key.removeprefix(f"{side} ").removesuffix(f" {side}")) != key
             ):
-                place = side, bare
+                place = None if bare in TOTALS else (side, bare)
         if place in found or (list(table.frame.columns).count(header) > 1 and place):
             raise InputError(
                 f'{table.name}: two columns could be "{header}". Rename or remove one.'

@@ -23,17 +23,22 @@ class WalletTraits(NamedTuple):
 def encode_traits(frame: pd.DataFrame, surveyed: Flags) -> WalletTraits:
     """Numbers, logged if skewed; a flag for each common level; and flags for being unknown."""
     columns: dict[str, pd.Series[float]] = {}
-    for name, values in frame.items():
-        for term, column in _encode(str(name), cells.as_text(values)).items():
-            # The survey must show both sides of a column, or its effect would be the prior's guess.
-            counts = column[surveyed].value_counts()
-            telling = counts.sum() - counts.max() >= FEWEST_SURVEYED
-            if (
-                telling
-                and len(columns) < MOST_COLUMNS
-                and not any(map(column.equals, columns.values()))
-            ):
-                columns[term] = column
+    coded = [
+        item
+        for name, values in frame.items()
+        for item in _encode(str(name), cells.as_text(values)).items()
+    ]
+    # Numbers first, so that they are not what the limit on columns drops.
+    for term, column in sorted(coded, key=lambda item: item[1].nunique() <= 2):
+        # The survey must show both sides of a column, or its effect would be the prior's guess.
+        counts = column[surveyed].value_counts()
+        telling = counts.sum() - counts.max() >= FEWEST_SURVEYED
+        if (
+            telling
+            and len(columns) < MOST_COLUMNS
+            and not any(map(column.equals, columns.values()))
+        ):
+            columns[term] = column
     table = pd.DataFrame(columns, index=frame.index, dtype=float)
     scales = table.std().where(table.nunique() > 2, 0.5)
     standard = ((table - table.mean()) / scales).fillna(0).clip(-FURTHEST, FURTHEST)

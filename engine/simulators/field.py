@@ -19,7 +19,7 @@ from outlay.simulators.firm import (
     log_rows,
     steady_stock,
 )
-from outlay.simulators.wallets import HOLDING_SHARE, draw_wallets, take_survey
+from outlay.simulators.wallets import HOLDING_SHARE, UNNOTICED_SHARE, draw_wallets, take_survey
 
 LEAD_IN_DAYS = 270  # simulated before the log begins, so that it opens on a going concern
 INDUSTRIES = {"manufacturing": 1.0, "services": 0.75, "technology": 1.25}  # strength of visits
@@ -67,7 +67,7 @@ def simulate(settings: Simulation) -> Firm:
     wallets = draw_wallets(size, usual, holding, apart)
     ceiling = wallets.ceiling if settings.wallets else np.full(count, np.inf)
 
-    orders, contacts, pace = _live(
+    orders, contacts, pace, recent_lift = _live(
         settings, rate, order, strength, ceiling, aimed, joins, leaves, random
     )
     ids = customer_ids(count)
@@ -97,7 +97,8 @@ def simulate(settings: Simulation) -> Firm:
     columns: dict[str, object] = {"amount": orders[2].round(2)}
     survey = None
     if settings.wallets:
-        outside = rate * order * (ceiling - np.minimum(usual, ceiling) * truth["active"].to_numpy())
+        elsewhere = 1 - recent_lift * (leaves > days) / ceiling
+        outside = rate * order * ceiling * elsewhere * (elsewhere > UNNOTICED_SHARE)
         truth = truth.assign(loyal=wallets.loyal, ceiling=ceiling, outside=outside)
         columns["category"] = wallets.categories(orders[0], apart)
         survey = take_survey(
@@ -117,19 +118,23 @@ def _live(
     joins: Integers,
     leaves: Floats,
     random: np.random.Generator,
-) -> tuple[tuple[Integers, Integers, Floats], Integers, Floats]:
-    """Day by day: orders (customer, day, amount), contacts (channel, customer, day), and drift."""
+) -> tuple[tuple[Integers, Integers, Floats], Integers, Floats, Floats]:
+    """Day by day: orders (customer, day, amount) and contacts (channel, customer, day).
+
+    Then each customer's drift at the end, and their mean lift over the last year.
+    """
     count, memory = len(rate), _memory(settings.memory)
     ahead = np.zeros((len(CHANNELS), count, LEAD_IN_DAYS))  # a ring of the coming days' stocks
     lately, to_follow = rate.copy(), np.zeros(count)
     pace = settings.drift * random.standard_normal(count)
     quarter_day, campaign = random.integers(91, size=count), np.ones_like(aimed)
-    orders, contacts = [], []
+    orders, contacts, last_year = [], [], np.zeros(count)
     for day in range(-LEAD_IN_DAYS, log_days(settings)):
         lift = (1 + (strength * _lift(ahead[:, :, day % LEAD_IN_DAYS])).sum(axis=0)).clip(
             0.1, ceiling
         )
         ahead[:, :, day % LEAD_IN_DAYS] = 0
+        last_year += lift / 365 * (day >= log_days(settings) - 365)
         if settings.drift:
             shock = (
                 settings.drift * np.sqrt(1 - DRIFT_PERSISTENCE**2) * random.standard_normal(count)
@@ -153,7 +158,7 @@ def _live(
         to_follow = to_follow * 5 / 6 + bought
         lately = np.where(joins < day, lately * (1 - 1 / DAYS_A_YEAR) + bought, rate)
     who, when, amounts = (np.concatenate(column) for column in zip(*orders, strict=True))
-    return (who, when, amounts), np.hstack(contacts), pace
+    return (who, when, amounts), np.hstack(contacts), pace, last_year
 
 
 def _add_idle_contacts(

@@ -14,6 +14,7 @@ CATEGORIES = {"hardware": 4.0, "services": 3.0, "software": 3.0, "supplies": 2.0
 # A loyal customer gives the firm everything once it makes this share of its usual contacts.
 HOLDING_SHARE = 0.6
 ANSWER_NOISE = 0.15
+UNNOTICED_SHARE = 0.03  # of the wallet, below which a customer says that nothing is elsewhere
 
 
 @dataclass(frozen=True)

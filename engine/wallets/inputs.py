@@ -1,5 +1,6 @@
 """Holdings, the survey and traits, lined up for the wallet models."""
 
+import difflib
 from dataclasses import dataclass
 from typing import Any
 
@@ -205,6 +206,14 @@ def _refuse_unusable(
             f'those in the records, such as "{next(iter(holdings.names.values()))}". '
             "Use the same names in both."
         )
+    for key in sorted(set(survey.names) - {*holdings.names, WHOLE}):
+        alike = [other for other in holdings.names if other in key.split() or key in other.split()]
+        if alike := difflib.get_close_matches(key, holdings.names, cutoff=0.8) or alike:
+            raise InputError(
+                f'{name}: the records have no category "{survey.names[key]}", but have '
+                f'"{holdings.names[alike[0]]}". Use one name in both or, if they differ, add a row '
+                "of zero for it to the records."
+            )
     if len(covered) > MOST_CATEGORIES:
         raise InputError(
             f"{name}: {len(covered)} categories, and the most is {MOST_CATEGORIES}. Merge some of "

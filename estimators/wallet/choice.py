@@ -33,10 +33,7 @@ class WalletFit:
     models: dict[str, WalletModel]
     searches: dict[str, list[factor_fit.FactorFit]]  # every number of factors that was tried
     validation: Validation
-
-    @property
-    def blend(self) -> Blend:
-        return [(self.models[name], weight) for name, weight in self.validation.weights.items()]
+    blend: Blend
 
 
 def fit_model(
@@ -70,6 +67,11 @@ def fit_wallets(
     )
     models = {name: model for name, (model, _) in zip(names, fitted, strict=True)}
     searches = {name: fits for name, (_, fits) in zip(names, fitted, strict=True) if fits}
+    validation = cross_validate(models, candidates, surveyed, views, execution)
+    used = [models[name] for name in validation.weights]
     return WalletFit(
-        models, searches, cross_validate(models, candidates, surveyed, views, execution)
+        models,
+        searches,
+        validation,
+        Blend(used, list(validation.weights.values()), surveyed.largest_totals()),
     )

@@ -135,7 +135,8 @@ def _spread(found: FactorPosterior) -> Floats:
 
 
 def _likeliest(found: FactorPosterior) -> Floats:
-    return np.take_along_axis(found.places, found.weight.argmax(axis=1)[:, None, None], axis=2)
+    density = found.weight / quadrature.imputing_volumes(found.places.shape[1])
+    return np.take_along_axis(found.places, density.argmax(axis=1)[:, None, None], axis=2)
 
 
 def _pick(weight: Floats, draws: int, random: np.random.Generator) -> Integers:

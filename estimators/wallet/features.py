@@ -45,7 +45,9 @@ class Features:
         count = len(self.usual_logs)
         common = np.argsort(np.argsort(-self.mean[:count], kind="stable")) < MOST_CATEGORIES
         inside = np.where(np.eye(count), own, other * common)
-        before, after = [3.0] + [own] * self.traits, [own] + [other] * (1 + 2 * len(self.numeric))
+        # Many traits share the same allowance.
+        trait = own * min(1, (MOST_CURVED / max(self.traits, 1)) ** 0.5)
+        before, after = [3.0] + [trait] * self.traits, [own] + [other] * (1 + 2 * len(self.numeric))
         return np.hstack([np.tile(before, (count, 1)), inside, inside, np.tile(after, (count, 1))])
 
     def terms(self, traits: list[str], categories: list[str]) -> list[tuple[str, float]]:

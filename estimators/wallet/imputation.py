@@ -10,10 +10,19 @@ from outlay.estimators.execution import Execution
 from outlay.estimators.wallet.wallets import Imputed, WalletModel, Wallets
 
 Summary = TypeVar("Summary")
-Blend = list[tuple[WalletModel, float]]  # with weights that add up to 1
+
 
 DRAWS = 400
 CUSTOMERS_A_CHUNK = 256
+# Nothing is imputed beyond this many times the category's largest surveyed total, or the
+# customer's own inside amount. In a rare category, a wide log could otherwise mean billions.
+FURTHEST_MULTIPLE = 10
+
+
+class Blend(NamedTuple):
+    models: list[WalletModel]
+    weights: list[float]  # adding up to 1
+    largest: Floats  # by category, among those on whom the models were fitted
 
 
 class Estimates(NamedTuple):
@@ -40,10 +49,12 @@ def impute(blend: Blend, wallets: Wallets, random: np.random.Generator) -> Imput
     )
     wanted = np.asarray(~known.all(axis=1))
     if wanted.any():
-        models, weights = zip(*blend, strict=True)
+        models, weights, largest = blend
+        ceiling = FURTHEST_MULTIPLE * np.maximum(largest, wallets.inside[wanted])
+
         parts = [
             model.impute(wallets.take(wanted), count, random)
-            for model, count in zip(models, shares_of_draws(list(weights)), strict=True)
+            for model, count in zip(models, shares_of_draws(weights), strict=True)
         ]
         chance, mean, draws = zip(*parts, strict=True)
         blended = (
@@ -51,6 +62,8 @@ def impute(blend: Blend, wallets: Wallets, random: np.random.Generator) -> Imput
             np.average(mean, 0, weights),
             np.concatenate(draws, axis=2),
         )
+        np.minimum(blended[1], ceiling, out=blended[1])
+        np.minimum(blended[2], ceiling[:, :, None].astype(np.float32), out=blended[2])
         for whole, values in zip(result, blended, strict=True):
             whole[~known] = values[~known[wanted]]
     return result

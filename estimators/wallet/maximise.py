@@ -39,18 +39,22 @@ class Mode(NamedTuple):
 
 
 def maximise(
-    likelihood: Likelihood, prior: NormalPrior, start: Floats, rounds: tuple[int, ...] = ROUNDS
+    likelihood: Likelihood,
+    prior: NormalPrior,
+    start: Floats,
+    rounds: tuple[int, ...] = ROUNDS,
+    tolerance: float = TOLERANCE,
 ) -> Mode:
     position, converged = start, False
     for steps in rounds:
-        position, rise, converged = _climb(likelihood, prior, position, steps)
+        position, rise, converged = _climb(likelihood, prior, position, steps, tolerance)
         if converged := converged and (rise < SETTLED_RISE or steps >= ROUNDS[2]):
             break
     return Mode(position, likelihood.evaluate(position)[0], converged)
 
 
 def _climb(
-    likelihood: Likelihood, prior: NormalPrior, origin: Floats, steps: int
+    likelihood: Likelihood, prior: NormalPrior, origin: Floats, steps: int, tolerance: float
 ) -> tuple[Floats, float, bool]:
     information = likelihood.prepare(origin)
     # With few customers the outer product is singular, and its diagonal stands in for the rest.
@@ -79,9 +83,9 @@ def _climb(
             return reach**2 * 100, np.zeros(len(step))
         return first_value - value, -reach * slope
 
-    options = {"maxiter": steps, "gtol": TOLERANCE * reach, "ftol": 0, "maxcor": 40}
+    options = {"maxiter": steps, "gtol": tolerance * reach, "ftol": 0, "maxcor": 40}
     found = minimize(loss, np.zeros(len(origin)), jac=True, method="L-BFGS-B", options=options)
-    return moved(found.x), -found.fun, bool(np.abs(found.jac).max() <= TOLERANCE * reach)
+    return moved(found.x), -found.fun, bool(np.abs(found.jac).max() <= tolerance * reach)
 
 
 def covariance_root(

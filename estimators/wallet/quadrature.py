@@ -51,6 +51,10 @@ def lattice(centre: Floats, covariance: Floats, imputing: bool) -> Nodes:
     return Nodes(*_lattice(factors, step, shifts), centre, np.linalg.cholesky(covariance))
 
 
+def imputing_volumes(factors: int) -> Floats:
+    return np.exp(_lattice(factors, IMPUTING_STEPS[factors], 1)[1])
+
+
 def halton(customers: int, factors: int) -> Nodes:
     """The paper's: each customer has their own run of draws from the prior."""
     draws = HALTON_DRAWS_A_FACTOR * factors

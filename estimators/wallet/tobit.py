@@ -21,6 +21,9 @@ from outlay.estimators.wallet.wallets import (
     typical_logs,
 )
 
+# A Tobit is cheap, and its correlation is so weakly identified that a looser search stops short.
+TOLERANCE = 0.002
+
 
 def _log_cdf_and_slope(index: Floats) -> tuple[Floats, Floats]:
     log_cdf = log_ndtr(index)
@@ -105,7 +108,7 @@ class Tobit:
         )
 
     def fit(self, prior: NormalPrior) -> Mode:
-        return maximise(self, prior, self.two_step(prior), ROUNDS[2:])
+        return maximise(self, prior, self.two_step(prior), ROUNDS[2:], TOLERANCE)
 
 
 @dataclass(frozen=True)

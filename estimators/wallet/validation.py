@@ -49,11 +49,12 @@ def cross_validate(
     known = ~np.isnan(held.outside)
     inside, outside = (np.where(known, values, 0) @ views.T for values in held[:2])
 
+    training = [surveyed.take(np.setdiff1d(order, fold)) for fold in folds]
+    largest = [wallets.largest_totals() for wallets in training]
+
     def refit(task: tuple[str, int]) -> WalletModel:
         name, fold = task
-        return models[name].refit(
-            surveyed.take(np.setdiff1d(order, folds[fold])), execution.stream(f"refit {name}", fold)
-        )
+        return models[name].refit(training[fold], execution.stream(f"refit {name}", fold))
 
     tasks = list(product(models, range(len(folds))))
     refitted = dict(zip(tasks, execution.map(refit, tasks, "Validating wallets"), strict=True))
@@ -61,10 +62,8 @@ def cross_validate(
     def predict(weights: dict[str, float]) -> tuple[Estimates, Floats]:
         def work(task: tuple[int, Integers]) -> tuple[Estimates, Floats]:
             fold, customers = task
-            wallets, blend = (
-                surveyed.take(customers),
-                [(refitted[name, fold], weight) for name, weight in weights.items()],
-            )
+            wallets, used = surveyed.take(customers), [refitted[name, fold] for name in weights]
+            blend = imputation.Blend(used, list(weights.values()), largest[fold])
             found = imputation.impute(
                 blend, wallets.unasked(), execution.stream("held out", customers[0])
             )

@@ -21,6 +21,9 @@ class Wallets(NamedTuple):
     def take(self, customers: Integers | Flags) -> "Wallets":
         return Wallets(*(values[customers] for values in self))
 
+    def largest_totals(self) -> Floats:
+        return np.asarray(np.nan_to_num(self.inside + self.outside).max(axis=0))
+
     def unasked(self) -> "Wallets":
         return self._replace(outside=np.full(self.inside.shape, np.nan))
 
