@@ -176,8 +176,7 @@ def main():
         f"{len(names)} means differ by at most {(gap / ours['sd']).max():.2f} posterior sd and "
         f"{errors.max():.1f} Monte Carlo errors ({errors.idxmax()}); root mean square "
         f"{np.sqrt((errors**2).mean()):.2f}. Ratios of sd: {(ours['sd'] / peer['sd']).min():.2f} "
-        "to "
-        f"{(ours['sd'] / peer['sd']).max():.2f}"
+        f"to {(ours['sd'] / peer['sd']).max():.2f}"
     )
 
 

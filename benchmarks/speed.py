@@ -19,6 +19,7 @@ RUNS = {
     "run demo, 20,000 customers": [OUTLAY, "run", "demo", "--set=data.simulation.customers=20000"],
     "run paper, first time": [OUTLAY, "run", "paper"],
     "run paper": [OUTLAY, "run", "paper"],
+    "run paper, 2,380 customers": [OUTLAY, "run", "paper", "--set=data.simulation.customers=2380"],
     "backtest paper": [OUTLAY, "backtest", "paper"],
     "wallet bank": [OUTLAY, "wallet", "bank"],
     "wallet bank, ten times the customers": [

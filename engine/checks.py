@@ -82,8 +82,7 @@ def input_checks(logs: Logs) -> list[Check]:
     if purchases.window_opens and (absent := len(purchases.everyone) - len(purchases.buyers)):
         sentences["window"] = (
             f"{absent:,} customers bought nothing in the window from "
-            f"{purchases.window_opens:%Y-%m-%d}, "
-            "and so get a forecast of zero and no contact."
+            f"{purchases.window_opens:%Y-%m-%d}, and so get a forecast of zero and no contact."
         )
     if log := logs.contacts:
         aside = {reason: tally["rows"] for reason, tally in log.account["set_aside"].items()}

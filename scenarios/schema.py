@@ -258,6 +258,13 @@ class Model(Section):
     sweeps: int = Field(default=400, ge=20, le=100_000)
     draws: int = Field(default=100, ge=20, le=1000)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _longer_for_the_paper(cls, settings: Any) -> Any:
+        """Its parameters are themselves a result, and need more sweeps than a forecast does."""
+        is_paper = isinstance(settings, dict) and settings.get("purchases") == "paper"
+        return {"warmup": 300, "sweeps": 1000} | settings if is_paper else settings
+
     @model_validator(mode="after")
     def _two_segments(self) -> Self:
         if self.purchases == "extended" and self.segments != 2:

@@ -88,6 +88,6 @@ def cap_by_wallets(
         valuation.supported,
         valuation.total_today,
         valuation,
-        margins.expected,
+        margins.expected.clip(0),
         headroom,
     )

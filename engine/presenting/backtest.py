@@ -45,9 +45,8 @@ def _accuracy(accuracy: dict[str, Any]) -> list[Block]:
     ]
     totals = [
         f"{name.capitalize()}: forecast {with_range(found['forecast'])}, actual "
-        f"{found['observed']:,.0f}. "
-        f"Intervals held {found['coverage']:.0%} of customers; {found['below']:.0%} fell below and "
-        f"{found['above']:.0%} above."
+        f"{found['observed']:,.0f}. Intervals held {found['coverage']:.0%} of customers; "
+        f"{found['below']:.0%} fell below and {found['above']:.0%} above."
         for name, found in accuracy.items()
     ]
     legend = " ".join(f"{name}: {meaning}." for name, meaning in FORECASTS.items())

@@ -53,14 +53,10 @@ def _evaluation(found: dict[str, Any]) -> list[Block]:
             rows,
         ),
         f"Log CPO (higher is better) is on {found['spells']:,} spells of {found['customers']:,} "
-        "customers, "
-        f"in bins of {found['bin_days']:.1f} days. Pareto k is over 0.7 for at most "
-        f"{unreliable:.1%} of "
-        f"them, and ? marks a fit whose chains disagree. MAD is on {found['last_purchases']:,} "
-        "last "
-        "purchases, left out of a new fit. RAE is MAD over that of naive, the mean of all "
-        "customers; "
-        "own_mean is each customer's.",
+        f"customers, in bins of {found['bin_days']:.1f} days. Pareto k is over 0.7 for at most "
+        f"{unreliable:.1%} of them, and ? marks a fit whose chains disagree. MAD is on "
+        f"{found['last_purchases']:,} last purchases, left out of a new fit. RAE is MAD over that "
+        "of naive, the mean of all customers; own_mean is each customer's.",
     ]
 
 

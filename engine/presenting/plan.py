@@ -22,9 +22,8 @@ def plan_blocks(summary: dict[str, Any]) -> list[Block]:
     decision = (
         f"Spend {plan['annual_cost']:,.0f} a year on {plan['customers']:,} of "
         f"{summary['inputs']['transactions']['customers']:,} customers (today: "
-        f"{today['annual_cost']:,.0f} "
-        f"on {today['customers']:,}). Against today, expect profit to change by "
-        f"{with_range(plan['first_year_change'], '+z,.0f')} in the first year and "
+        f"{today['annual_cost']:,.0f} on {today['customers']:,}). Against today, expect profit to "
+        f"change by {with_range(plan['first_year_change'], '+z,.0f')} in the first year and "
         f"{with_range(plan['change'], '+z,.0f')} over {months} months, discounted."
     )
     legend = (

@@ -29,9 +29,7 @@ def render_report(title: str, summary: dict[str, Any]) -> str:
 
 def _picture(block: Histogram | Arrows, place: int) -> Markup:
     picture = _histogram(block) if isinstance(block, Histogram) else _arrows(block)
-    picture.update_layout(
-        template="none", showlegend=False, margin={"l": 50, "r": 10, "t": 10, "b": 40}
-    )
+    picture.update_layout(template="none", margin={"l": 50, "r": 10, "t": 10, "b": 40})
     return Markup(
         picture.to_html(
             full_html=False,
@@ -54,15 +52,12 @@ def _arrows(block: Arrows) -> Any:
         graph_objects.Scatter(
             x=[0, x],
             y=[0, y],
-            text=["", html.escape(name, quote=False)],
-            mode="lines+text",
-            textposition="top center",
-            hoverinfo="text",
-            cliponaxis=False,
+            name=html.escape(name, quote=False),
+            mode="lines+markers",
+            marker_size=[0, 8],
+            hoverinfo="name",
         )
         for name, (x, y) in block.tips.items()
     ]
     axes = {f"{axis}axis": {"title": f"Factor {number}"} for number, axis in enumerate("xy", 1)}
-    return graph_objects.Figure(lines, {"height": 380, "font_size": 11, **axes}).update_yaxes(
-        scaleanchor="x"
-    )
+    return graph_objects.Figure(lines, {"height": 380, **axes}).update_yaxes(scaleanchor="x")

@@ -32,11 +32,9 @@ def _forecast(summary: dict[str, Any]) -> str:
     return (
         f"After {summary['as_of']} and through {forecast['until']}, expect "
         f"{with_range(forecast['purchases'])} purchases and {with_range(forecast['revenue'])} of "
-        "revenue "
-        "from "
-        f"today's {summary['inputs']['transactions']['customers']:,} customers. About "
-        f"{forecast['active_customers']:,.0f} of them are still active. New customers are not "
-        "included."
+        f"revenue from today's {summary['inputs']['transactions']['customers']:,} customers. "
+        f"About {forecast['active_customers']:,.0f} of them are still active. New customers are "
+        "not included."
     )
 
 

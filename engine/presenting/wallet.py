@@ -13,10 +13,8 @@ def wallet_sentence(wallet: dict[str, Any]) -> str:
     )
     return (
         f"{wallet['customers']:,} customers {verb} {wallet['inside']:,.0f}{period} with the firm "
-        "and "
-        f"{with_range(wallet['outside'])} elsewhere, so its share is {wallet['share']:.0%}. That "
-        "comes from "
-        f"the answers of {wallet['surveyed']:,} of them, by model {used}."
+        f"and {with_range(wallet['outside'])} elsewhere, so its share is {wallet['share']:.0%}. "
+        f"That comes from the answers of {wallet['surveyed']:,} of them, by model {used}."
     )
 
 
@@ -34,9 +32,8 @@ def _targets(wallet: dict[str, Any]) -> list[Block]:
     chosen, tried = wallet["high_potential"], wallet["models"][wallet["model"]]
     potential = (
         f"High potential: {chosen['customers']:,} customers ({chosen['targeted']:.0%}) have a "
-        "wallet in the top "
-        f"fifth and a share below the firm's. They have {chosen['outside']:,.0f} elsewhere, "
-        f"{chosen['captured']:.0%} of all that is."
+        "wallet in the top fifth and a share below the firm's. They have "
+        f"{chosen['outside']:,.0f} elsewhere, {chosen['captured']:.0%} of all that is."
     )
     if tried.get("lift"):
         potential += (
@@ -47,16 +44,14 @@ def _targets(wallet: dict[str, Any]) -> list[Block]:
     selling, fell = wallet["cross_sell"], wallet["attrition"]
     cross_sell = (
         f"Cross-selling: {selling['customers']:,} customers probably have "
-        f"{selling['outside']:,.0f} elsewhere "
-        "in categories where they have nothing with the firm."
+        f"{selling['outside']:,.0f} elsewhere in categories where they have nothing with the firm."
     )
     if "unavailable" in fell:
         return [potential, cross_sell, f"Silent attrition is unavailable. {fell['unavailable']}"]
     attrition = (
         f"Silent attrition: since {fell['since']}, the firm's share has probably fallen by "
-        f"{100 * fell['least_fall']:.3g} "
-        f"points or more for {fell['customers']:,} customers, who brought "
-        f"{fell['inside_lost']:,.0f} more then. {fell['basis']}"
+        f"{100 * fell['least_fall']:.3g} points or more for {fell['customers']:,} customers, who "
+        f"brought {fell['inside_lost']:,.0f} more then. {fell['basis']}"
     )
     return [potential, cross_sell, attrition]
 
@@ -102,11 +97,9 @@ def _validation(wallet: dict[str, Any]) -> list[Block]:
     ]
     legend = (
         f"On {wallet['held_out']:,} surveyed customers, each left out of the fit. Hit rate: "
-        "whether there is "
-        "anything outside. Cut: how much less the median's absolute error is than with the "
-        "average outside "
-        "amount; naive shows a constant median. Coverage is of 90% intervals, and bias is in the "
-        "total outside."
+        "whether there is anything outside. Cut: how much less the median's absolute error is "
+        "than with the average outside amount; naive shows a constant median. Coverage is of 90% "
+        "intervals, and bias is in the total outside."
     )
     return [
         Heading("Validation"),

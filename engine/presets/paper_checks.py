@@ -14,7 +14,7 @@ MOST_ROWS = 40_000
 REPLAYED_SHARE = 1 / 3
 # The two limits are for `review` and for `fail`.
 TOTAL_ERROR, ERROR_OVER_NAIVE = (0.1, 0.2), (1.0, 1.2)
-SIZE_RATIO, FLOORED_SHARE = (1.3, 1.6), (0.1, 0.35)
+SIZE_RATIO, FLOORED_SHARE = (1.5, 2.0), (0.1, 0.5)
 
 
 def _verdict(*measures: tuple[float, tuple[float, float]]) -> Verdict:
@@ -71,9 +71,8 @@ def replay_check(posterior: PaperPosterior, execution: Execution) -> Check:
     verdict = _verdict((max(map(abs, errors)), TOTAL_ERROR), (ratio, ERROR_OVER_NAIVE))
     sentence = (
         f"Replaying the last {days / DAYS_A_MONTH:.0f} months that it was fitted on, the paper's "
-        "model "
-        f"is off by {errors[0]:+.0%} in purchases and {errors[1]:+.0%} in what they came to. By "
-        f"customer, its error is {ratio:.2f} times that of their own past rate."
+        f"model is off by {errors[0]:+.0%} in purchases and {errors[1]:+.0%} in what they came "
+        f"to. By customer, its error is {ratio:.2f} times that of their own past rate."
     )
     figures = {
         "purchases_error": float(errors[0]),

@@ -17,7 +17,7 @@ from outlay.scenarios.schema import Data
 
 WHOLE, UNCATEGORISED = "all", "uncategorised"
 TOTALS = ("total", "totals", "grand total", "sum", WHOLE)
-YEAR = pd.DateOffset(years=1)
+YEAR, SOON = pd.DateOffset(years=1), 31 * DAY
 # A snapshot with fewer customers than this share of the fullest cannot be of everyone.
 LEAST_SNAPSHOT_SHARE = 0.5
 
@@ -70,15 +70,17 @@ class Holdings:
         return covered.to_numpy().clip(1e-9, 1)
 
     def recorded(self, days: "pd.Series[pd.Timestamp]") -> "pd.Series[pd.Timestamp]":
-        """The date of the record that stands for each day: the snapshot before it, or the first."""
+        """The date of the record for each day: the last before it, or one soon after."""
         if self.form == "purchases" or self.last is None:
             return days
         if self.form == "one state":
             return self.rows.groupby("customer_id")["date"].max().reindex(days.index).fillna(days)
         dates = pd.DatetimeIndex(self.rows["date"].unique()).sort_values()
-        return pd.Series(
-            dates[(dates.searchsorted(days, side="right") - 1).clip(0)], index=days.index
-        )
+        before = dates[(dates.searchsorted(days, side="right") - 1).clip(0)]
+        after = dates[dates.searchsorted(days).clip(max=len(dates) - 1)]
+        day = pd.DatetimeIndex(days)
+        closer = (after - day <= SOON) & (after - day < day - before)
+        return pd.Series(after.where(closer, before), index=days.index)
 
 
 def refuse_totals(table: Table) -> None:
@@ -136,8 +138,7 @@ def read_holdings(table: Table, data: Data) -> Holdings:
     if thin.any():
         problem = (
             "is a date with under half the customers of an earlier one, so it is unclear whether "
-            "the "
-            "rest have left. List every customer at each date, or give each account one row."
+            "the rest have left. List every customer at each date, or give each account one row."
         )
         table.refuse("date", rows["date"].map(thin), problem)
     return Holdings(rows, names, "snapshots", first, last, account)

@@ -10,6 +10,7 @@ from outlay.errors import InputError, TooEarlyError
 from outlay.reading import cells
 from outlay.reading.holdings import (
     TOTALS,
+    UNCATEGORISED,
     WHOLE,
     Holdings,
     amounts,
@@ -90,9 +91,10 @@ def read_survey(
         by_category["outside"].sum(skipna=False).unstack(fill_value=0),
         by_category["inside"].max().unstack(),
     )
-    # Where the only answers are blanks, an absent category says nothing either.
+    # Absence means zero only in a category that someone answered, and for someone who took part.
     outside.loc[:, answers.groupby("key")["outside"].count() == 0] = np.nan
-    outside[answers.groupby(WAVE)["outside"].count() == 0] = np.nan
+    empty = answers["outside"].isna() & (answers["key"] == UNCATEGORISED)
+    outside[answers.assign(empty=empty).groupby(WAVE)["empty"].all()] = np.nan
     names = {str(key): name for key, name in answers.groupby("key")["label"].min().items()}
     # Such as the empty category on a row that only says that the customer has nothing elsewhere.
     idle = [

@@ -46,14 +46,12 @@ def _gaps(inputs: WalletInputs) -> dict[str, str]:
     if pooled := [key for key in inputs.covered if (answers[key] > 0).sum() < FEWEST_AMOUNTS]:
         sentences["pooled_categories"] = (
             f"Fewer than {FEWEST_AMOUNTS} customers reported an amount outside in "
-            f"{listed(pooled)}, so "
-            "the size of such an amount leans on the other categories'."
+            f"{listed(pooled)}, so the size of such an amount leans on the other categories'."
         )
     if foreign := [key for key in inputs.covered if key not in (*inputs.holdings.names, WHOLE)]:
         sentences["survey_categories"] = (
             f"The records have nothing in {listed(foreign)}, so the firm's share there is taken "
-            "as zero. "
-            "If they go by another name, use the same one in the survey."
+            "as zero. If they go by another name, use the same one in the survey."
         )
     strangers = account["set_aside"].get("not a customer", {"rows": 0})["rows"]
     if account["used"]["rows"] < LEAST_MATCHED_SHARE * (strangers + account["used"]["rows"]):
@@ -76,8 +74,7 @@ def _gaps(inputs: WalletInputs) -> dict[str, str]:
     ):
         sentences["short_year"] = (
             f"The purchase log covers as little as {12 * covered:.0f} of the 12 months before the "
-            "survey, "
-            "so inside amounts are scaled up to a year, as the answers must be."
+            "survey, so inside amounts are scaled up to a year, as the answers must be."
         )
     return sentences
 
@@ -161,9 +158,9 @@ def model_checks(fit: WalletFit) -> list[Check]:
         faults.append(f"was off by {excess.mean() / (truth.mean() or 1):+.0%} in the total outside")
     if (
         np.abs(median - truth).sum()
-        > np.abs(validation.estimates["naive"].median[:, -1] - truth).sum()
+        >= np.abs(validation.estimates["naive"].median[:, -1] - truth).sum()
     ):
-        faults.append("did worse than giving everyone the median")
+        faults.append("did no better than giving everyone the median")
     if (held := coverage(truth, low, high)) < LEAST_COVERAGE:
         faults.append(f"had intervals that held only {held:.0%}")
     outcome = " and ".join(faults) or "beat a constant median, with a sound total and intervals"

@@ -119,10 +119,9 @@ def read_wallets(
     if holdings.form == "purchases":
         answered_on = answered_on.where(answered_on < today, today)
         if (early := holdings.share_of_year(answered_on) < LEAST_SHARE_OF_YEAR).any():
-            raise InputError(
+            raise TooEarlyError(
                 f"{tables['survey'].name}: {early.sum():,} answers are from before the purchase "
-                "log has "
-                "three months to set against them. Give a longer log, or data.holdings."
+                "log has three months to set against them. Give a longer log, or data.holdings."
             )
     covered = [key for key in names if answers[key].count() >= FEWEST_ANSWERS]
     _refuse_unusable(tables["survey"].name, covered, answers, holdings, survey)
@@ -197,8 +196,7 @@ def _refuse_unusable(
     if not covered:
         raise TooEarlyError(
             f"{name}: {len(answers)} customers answered, and it takes {FEWEST_ANSWERS} in a "
-            "category to "
-            "say anything of the rest. Survey more of them."
+            "category to say anything of the rest. Survey more of them."
         )
     if covered != [WHOLE] and not set(covered) & set(holdings.names):
         raise InputError(

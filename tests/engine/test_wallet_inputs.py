@@ -76,6 +76,9 @@ def test_a_blank_is_unknown_and_rows_for_several_rivals_add_up():
     answers = read(survey=pd.concat([survey, survey.loc[[5]]])).answers
     np.testing.assert_array_equal(answers.loc[["003", "005"]], [[500, np.nan], [500, 10]])
     assert "004" not in answers.index
+    lone = pd.DataFrame({"customer_id": ["100", "101"], "category": ["savings", ""], "outside": ""})
+    answers = read(survey=pd.concat([survey, lone])).answers
+    np.testing.assert_array_equal(answers.loc["100":], [[0, np.nan]])
 
 
 def test_a_category_that_too_few_were_asked_about_is_named_and_not_guessed():
@@ -111,16 +114,16 @@ def test_inside_amounts_are_those_of_the_surveys_date():
         HOLDINGS.assign(date=date, inside=HOLDINGS["inside"] * times)
         for date, times in (("2023-01-31", 1), ("2023-12-31", 2), ("2024-12-31", 3))
     ]
-    dates = np.where(SURVEY["customer_id"] < "030", "2023-03-01", "2024-01-15")
+    dates = np.where(SURVEY["customer_id"] < "030", "2023-03-01", "2023-12-10")
     inputs = read(holdings=pd.concat(snapshots), survey=SURVEY.assign(date=dates))
     np.testing.assert_array_equal(
         inputs.surveyed().inside, read().surveyed().inside * np.repeat([[1], [2]], 30, axis=0)
     )
     np.testing.assert_array_equal(inputs.everyone().inside, 3 * read().everyone().inside)
     earlier = read(
-        holdings=pd.concat(snapshots), survey=SURVEY.assign(date=dates), as_of="2023-12-31"
+        holdings=pd.concat(snapshots), survey=SURVEY.assign(date=dates), as_of="2023-11-30"
     )
-    assert (len(earlier.answers), earlier.inside.sum().sum()) == (30, 2 * HOLDINGS["inside"].sum())
+    assert (len(earlier.answers), earlier.inside.sum().sum()) == (30, HOLDINGS["inside"].sum())
 
 
 def orders():

@@ -248,3 +248,16 @@ def test_a_backtest_uses_no_survey_that_may_be_from_after_the_cutoff(brief, date
     summary = outlay.backtest(scenario, "2024-06-30", overrides=brief).summary
     assert "wallet" not in summary
     assert summary["checks"][-1]["name"] == "survey_unused"
+
+
+def test_wallets_cap_the_papers_model_too_and_leave_held_channels_alone(brief):
+    cohort = outlay.simulate("paper", customers=60, years=4)
+    survey = cohort.customers[["customer_id"]].assign(outside=np.resize([0, 0, 900], 60))
+    scenario = cohort.scenario() | {"economics": {"unit_margin": 55, "horizon_months": 12}}
+    scenario["data"]["survey"] = survey
+    fit = outlay.fit(scenario, overrides=brief | QUICK | {"model.purchases": "paper"})
+    assert (fit.plan().plan["gain"] == 0).all()
+    plans = fit.plan({"plan.act_on_evidence": False, "budget.annual": 1e6}).plans
+    extra = plans["joint"].eval("clv + annual_cost") - plans["current"].eval("clv + annual_cost")
+    assert extra.max() > 0
+    assert (extra <= 55 * survey["outside"] / 200 + 0.01).all()  # each unit sells for 200
