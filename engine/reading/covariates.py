@@ -104,14 +104,18 @@ def derive_covariates(scenario: Scenario, logs: Logs) -> Covariates:
     used = [covariate.name for covariate in (*contacts.values(), *relationship)]
     not_used |= {candidate.name: TOO_FEW for candidate in candidates if candidate.name not in used}
 
+    controls = logs.customers.size_and_industry if logs.customers else {}
+    usable = [name for name, columns in controls.items() if columns]
+    if logs.customers and scenario.model.purchases != "paper":
+        usable = logs.customers.among_values
     for name in ("size", "industry"):
-        if logs.size_and_industry.get(name):
+        if name in usable:
             used.append(name)
-        elif name in logs.size_and_industry:
-            not_used[name] = "too few customers have each value"
+        elif name in controls:
+            not_used[name] = "too few customers share each of its values"
         else:
-            not_used[name] = f"there is no customers table with a {name} column"
-    traits = [trait for columns in logs.size_and_industry.values() for trait in columns]
+            not_used[name] = f"there is no customers table with a column named {name}"
+    traits = [trait for columns in controls.values() for trait in columns]
     return Covariates(contacts, relationship, traits, used, not_used)
 
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
-from outlay.estimators.purchases.paper.spells import Trait
 from outlay.reading.contacts import ContactLog, read_contacts
 from outlay.reading.tables import Table, read_table
-from outlay.reading.traits import read_traits
+from outlay.reading.traits import Traits, read_traits
 from outlay.reading.transactions import PurchaseLog, read_transactions
 from outlay.scenarios.schema import Columns, Scenario
 from outlay.simulators import simulate_firm
@@ -21,9 +20,14 @@ from outlay.simulators import simulate_firm
 class Logs:
     purchases: PurchaseLog
     contacts: ContactLog | None
-    traits: Floats
-    size_and_industry: dict[str, list[Trait]]
+    customers: Traits | None
     inputs: dict[str, Any]
+
+    @property
+    def traits(self) -> Floats:
+        return (
+            self.customers.values if self.customers else np.empty((len(self.purchases.buyers), 0))
+        )
 
 
 def read_tables(
@@ -55,8 +59,8 @@ def read_logs(scenario: Scenario, tables: dict[str, Table] | None = None) -> Log
     if "contacts" in tables:
         contacts = read_contacts(tables["contacts"], scenario, purchases)
         inputs["contacts"] = contacts.account
-    if "customers" not in tables:
-        return Logs(purchases, contacts, np.empty((len(purchases.buyers), 0)), {}, inputs)
-    traits = read_traits(tables["customers"], purchases.buyers)
-    inputs["customers"] = traits.account
-    return Logs(purchases, contacts, traits.values, traits.size_and_industry, inputs)
+    traits = None
+    if "customers" in tables:
+        traits = read_traits(tables["customers"], purchases.buyers)
+        inputs["customers"] = traits.account
+    return Logs(purchases, contacts, traits, inputs)

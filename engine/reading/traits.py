@@ -23,6 +23,8 @@ FEWEST_IN_AN_INDUSTRY = 5
 class Traits:
     values: Floats  # buyers by columns; 0, the average, where unknown
     size_and_industry: dict[str, list[Trait]]  # as Eq. 5 takes them
+    among_values: list[str]  # whichever of those two `values` holds
+
     account: dict[str, Any]
 
 
@@ -57,7 +59,12 @@ def read_traits(table: Table, buyers: pd.Index) -> Traits:
         for name in ("size", "industry")
         if table.has(name)
     }
-    return Traits(np.array(columns).reshape(-1, len(buyers)).T, controls, account)
+    return Traits(
+        np.array(columns).reshape(-1, len(buyers)).T,
+        controls,
+        [name for name in controls if table.headers[name] in used],
+        account,
+    )
 
 
 def _control(name: str, written: cells.Column) -> list[Trait]:

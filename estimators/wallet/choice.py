@@ -11,7 +11,8 @@ from outlay.estimators.wallet.quadrature import MOST_FACTORS
 from outlay.estimators.wallet.validation import Validation, cross_validate
 from outlay.estimators.wallet.wallets import WalletModel, Wallets
 
-CANDIDATES = ["C", "B", "A+", "A"]  # the slowest first
+# The slowest first. Blending in the naive model shrinks the others where the records say little.
+CANDIDATES = ["C", "B", "A+", "A", "naive"]
 YARDSTICKS = ["log_linear", "naive"]
 # Enough for a standard error to within 4%.
 DRAWS_FOR_ERRORS = 400

@@ -12,7 +12,9 @@ from outlay.estimators.wallet.wallets import Imputed, WalletModel, Wallets
 Summary = TypeVar("Summary")
 
 
-DRAWS = 400
+# A median's Monte Carlo error adds to its own, so a small base gets as many draws as it can afford.
+DRAWS, MOST_DRAWS, DRAWS_IN_ALL = 400, 3200, 2_000_000
+
 CUSTOMERS_A_CHUNK = 256
 # Nothing is imputed beyond this many times the category's largest surveyed total, or the
 # customer's own inside amount. In a rare category, a wide log could otherwise mean billions.
@@ -35,17 +37,19 @@ class Estimates(NamedTuple):
     high: Floats
 
 
-def shares_of_draws(weights: list[float]) -> list[int]:
-    return [int(count) for count in np.diff(np.round(np.cumsum([0, *weights]) * DRAWS))]
+def shares_of_draws(weights: list[float], draws: int = DRAWS) -> list[int]:
+    return [int(count) for count in np.diff(np.round(np.cumsum([0, *weights]) * draws))]
 
 
-def impute(blend: Blend, wallets: Wallets, random: np.random.Generator) -> Imputed:
+def impute(
+    blend: Blend, wallets: Wallets, random: np.random.Generator, count: int = DRAWS
+) -> Imputed:
     """Each model gives its share of the draws. Reported amounts are kept as they are."""
     known, reported = ~np.isnan(wallets.outside), np.nan_to_num(wallets.outside)
     result = Imputed(
         1.0 * (reported > 0),
         reported,
-        np.repeat(reported[:, :, None].astype(np.float32), DRAWS, axis=2),
+        np.repeat(reported[:, :, None].astype(np.float32), count, axis=2),
     )
     wanted = np.asarray(~known.all(axis=1))
     if wanted.any():
@@ -53,8 +57,8 @@ def impute(blend: Blend, wallets: Wallets, random: np.random.Generator) -> Imput
         ceiling = FURTHEST_MULTIPLE * np.maximum(largest, wallets.inside[wanted])
 
         parts = [
-            model.impute(wallets.take(wanted), count, random)
-            for model, count in zip(models, shares_of_draws(weights), strict=True)
+            model.impute(wallets.take(wanted), share, random)
+            for model, share in zip(models, shares_of_draws(weights, count), strict=True)
         ]
         chance, mean, draws = zip(*parts, strict=True)
         blended = (
@@ -76,9 +80,12 @@ def impute_everyone(
     execution: Execution,
     stage: str,
 ) -> list[Summary]:
+    count = min(max(DRAWS_IN_ALL // len(wallets.inside), DRAWS), MOST_DRAWS)
+
     def work(customers: Integers) -> Summary:
         return summarise(
-            customers, impute(blend, wallets.take(customers), execution.stream(stage, customers[0]))
+            customers,
+            impute(blend, wallets.take(customers), execution.stream(stage, customers[0]), count),
         )
 
     return execution.map(work, chunks(len(wallets.inside), CUSTOMERS_A_CHUNK), stage)

@@ -36,7 +36,7 @@ def for_everyone(rows, columns):
     )
 
 
-def derive(**data):
+def derive(model="paper", **data):
     data = {
         "transactions": for_everyone(ORDERS, ["date", "amount", "category", "tier"]),
         "contacts": for_everyone(CONTACTS, ["date", "channel", "direction"]),
@@ -46,7 +46,7 @@ def derive(**data):
         "tiers": ["Basic", "Plus", "Pro"],
     } | data
     scenario = load_scenario(
-        {"data": data, "channels": {"visit": {"unit_cost": 1}}, "model": {"purchases": "paper"}}
+        {"data": data, "channels": {"visit": {"unit_cost": 1}}, "model": {"purchases": model}}
     )
     return derive_covariates(scenario, read_logs(scenario))
 
@@ -88,6 +88,12 @@ def test_what_the_data_do_not_support_is_listed_with_the_reason():
         "industry",
     }
     assert "data.tiers" in found.not_used["upgrading"]
+
+
+def test_the_default_model_lists_only_what_it_takes():
+    found = derive("extended")
+    assert found.used == ["cross_buying", "returns", "upgrading", "bidirectional", "web_contacts"]
+    assert set(found.not_used) == {"size", "industry"}  # its traits need 30 customers
 
 
 def test_a_tier_that_is_not_listed_is_refused():
