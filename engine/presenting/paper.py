@@ -60,12 +60,9 @@ def _evaluation(found: dict[str, Any]) -> list[Block]:
     ]
 
 
-def _estimate(parameter: dict[str, Any] | None, tested: bool = True) -> str:
-    if parameter is None:
-        return ""
-    return f"{parameter['mean']:z.3g} ({parameter['sd']:.2g})" + " n.s." * (
-        tested and not parameter["significant"]
-    )
+def _estimate(parameter: dict[str, Any]) -> str:
+    doubt = "" if parameter["significant"] else " n.s."
+    return f"{parameter['mean']:z.3g} ({parameter['sd']:.2g}){doubt}"
 
 
 def _estimates(model: dict[str, Any]) -> list[Block]:
@@ -83,7 +80,7 @@ def _estimates(model: dict[str, Any]) -> list[Block]:
         blocks.append(Grid(["Toward heavier segments", "Mean", "Sd between customers"], rows))
     for block in ("timing", "quantity"):
         rows = [
-            [term, *(_estimate(parameters.get(f"{block}.{segment}.{term}")) for segment in shares)]
+            [term, *(_estimate(parameters[f"{block}.{segment}.{term}"]) for segment in shares)]
             for term in terms(f"{block}.{next(iter(shares))}.")
         ]
         blocks.append(Grid([block.capitalize(), *shares], rows))

@@ -26,7 +26,6 @@ def sampling_of(model: Model) -> Sampling:
 class Preset(ABC):
     posterior: Posterior | PaperPosterior
     covariates: Covariates
-    period_days: float
     log_days: float
     execution: Execution
 

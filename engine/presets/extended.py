@@ -23,6 +23,7 @@ from outlay.scenarios.schema import Economics, Model
 @dataclass(frozen=True)
 class ExtendedPreset(Preset):
     posterior: Posterior
+    period_days: float
 
     def project(self, days: float, summarise: Callable[[Paths], Summary]) -> list[Summary]:
         return project(self.posterior, days, 1, self.period_days, summarise, self.execution)
@@ -54,4 +55,4 @@ def fit_extended(
     posterior = sample_posterior(
         with_covariates(history, design), design.names, sampling_of(model), execution
     )
-    return ExtendedPreset(posterior, covariates, purchases.period_days, history.end, execution)
+    return ExtendedPreset(posterior, covariates, history.end, execution, purchases.period_days)

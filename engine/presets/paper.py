@@ -83,17 +83,14 @@ class PaperPreset(Preset):
 
     def overrule(self, evidence: list[Evidence], plan: Plan) -> list[Evidence]:
         modelled = self.covariates.contacts if self.posterior.model.segments > 1 else {}
-        return [
-            replace(
-                channel,
-                overruled="held"
-                if place not in modelled
-                else None
-                if plan.act_on_evidence
-                else "optimised",
-            )
-            for place, channel in enumerate(evidence)
-        ]
+        overruled = []
+        for place, channel in enumerate(evidence):
+            if place not in modelled:
+                channel = replace(channel, overruled="held")
+            elif not plan.act_on_evidence:
+                channel = replace(channel, overruled="optimised")
+            overruled.append(channel)
+        return overruled
 
     def own_checks(self, days: float) -> list[Check]:
         return [
@@ -126,6 +123,4 @@ def fit_paper(
     count = choose_segments(scores) if model.segments == "auto" else model.segments
     posterior = sample_paper(spells, specify(spells, count), sampling, execution)
     replay = replay_check(posterior, execution)
-    return PaperPreset(
-        posterior, covariates, purchases.period_days, history.end, execution, replay, scores
-    )
+    return PaperPreset(posterior, covariates, history.end, execution, replay, scores)

@@ -24,6 +24,7 @@ DATE_FORMATS = (
 # The day is taken as written, in the zone where it was recorded.
 TIME_OF_DAY = r"[T ]+\d{1,2}:\d\d.*$"
 YEARS = range(1971, 2200)
+STRAY_AMOUNT_RATIO = 100
 UNKNOWN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "unknown", "don't know", "refused")
 
 
@@ -120,3 +121,11 @@ def numbers(table: Table, column: str, decimal: str | None) -> Column:
     if unusable.any():
         table.refuse(column, unusable, problem)
     return result
+
+
+def has_stray_amount(amounts: Column) -> bool:
+    """An id or barcode typed as an amount would be most of any total."""
+    if amounts.count() < 2:
+        return False
+    largest, runner_up = amounts.nlargest(2)
+    return bool(largest > STRAY_AMOUNT_RATIO * runner_up > 0 and 2 * largest > amounts.sum())

@@ -4,7 +4,7 @@ The spell after a purchase sees cumulative counts through that purchase, and con
 and the one before. Over the horizon, counts stay at their last value and rates at the last year's.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -123,11 +123,6 @@ def _communication(counter: _Counter, log: ContactLog) -> list[Covariate]:
     inbound = counter.rate("inbound", log, log.rows["kind"] == "inbound")
     every = counter.rate("every", log, log.rows["count"] >= 0)
     web = counter.rate("web_contacts", log, log.rows["web"])
-    shares = (
-        part / np.maximum(whole, 1e-9)
-        for part, whole in ((inbound.lagged, every.lagged), (inbound.frozen, every.frozen))
-    )
-    return [
-        Covariate("bidirectional", next(shares), next(shares)),
-        Covariate(web.name, web.lagged, web.frozen),
-    ]
+    lagged = inbound.lagged / np.maximum(every.lagged, 1e-9)
+    frozen = inbound.frozen / np.maximum(every.frozen, 1e-9)
+    return [Covariate("bidirectional", lagged, frozen), replace(web, squared=False)]

@@ -12,7 +12,7 @@ from outlay.reading import cells
 from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY
 from outlay.reading.tables import Table
-from outlay.reading.transactions import STRAY_AMOUNT_RATIO, PurchaseLog
+from outlay.reading.transactions import PurchaseLog
 from outlay.scenarios.schema import Data
 
 WHOLE, UNCATEGORISED = "all", "uncategorised"
@@ -158,12 +158,7 @@ def amounts(table: Table, column: str, decimal: str | None, blanks: bool) -> cel
             values < 0,
             "is negative. Give debts as positive amounts, in a category of their own.",
         )
-    if values.count() > 1:
-        largest, runner_up = values.nlargest(2)
-        if largest > STRAY_AMOUNT_RATIO * runner_up > 0 and 2 * largest > values.sum():
-            table.refuse(
-                column,
-                values == largest,
-                "is more than all the other amounts together. Correct or remove it.",
-            )
+    if cells.has_stray_amount(values):
+        problem = "is more than all the other amounts together. Correct or remove it."
+        table.refuse(column, values == values.max(), problem)
     return values

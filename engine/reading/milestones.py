@@ -6,6 +6,7 @@ import pandas as pd
 
 from outlay.reading import cells
 from outlay.reading.ledger import Ledger
+from outlay.reading.tables import Table
 from outlay.scenarios.schema import Data
 
 
@@ -32,7 +33,7 @@ def find_milestones(ledger: Ledger, buyers: pd.Index, data: Data) -> Milestones:
         lacking["cross_buying"] = "the transactions have no category column"
     if not table.has("tier"):
         lacking["upgrading"] = "the transactions have no tier column"
-    elif (tier := _tiers(ledger, data)) is None:
+    elif (tier := _tiers(table, data)) is None:
         lacking["upgrading"] = "tier is text; list its levels, lowest first, in data.tiers"
     else:
         tiered = rows.assign(tier=tier)[bought].dropna()
@@ -42,9 +43,8 @@ def find_milestones(ledger: Ledger, buyers: pd.Index, data: Data) -> Milestones:
     return Milestones(days, lacking)
 
 
-def _tiers(ledger: Ledger, data: Data) -> "cells.Column | None":
+def _tiers(table: Table, data: Data) -> "cells.Column | None":
     """As numbers, missing where the cell is empty; None if their order is not known."""
-    table = ledger.remaining()
     written = cells.text(table, "tier").str.casefold()
     if data.tiers:
         rank = written.map(

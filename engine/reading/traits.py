@@ -67,6 +67,11 @@ def read_traits(table: Table, buyers: pd.Index) -> Traits:
     )
 
 
+def level_sizes(written: cells.Column) -> "pd.Series[int]":
+    """The commonest first, and ties by name so that the rows' order does not matter."""
+    return written.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+
+
 def _control(name: str, written: cells.Column) -> list[Trait]:
     """The log of a size. Otherwise flags for the common levels, against the commonest."""
     known = written[written != ""]
@@ -75,7 +80,7 @@ def _control(name: str, written: cells.Column) -> list[Trait]:
     numbers = pd.to_numeric(written, errors="coerce").where(lambda value: value.between(0, 1e15))
     if name == "size" and numbers.count() > 0.9 * len(known):
         return [Trait("log_size", np.log1p(numbers.to_numpy(dtype=float)))]
-    sizes = known.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    sizes = level_sizes(known)
     levels = sizes.index[sizes >= FEWEST_IN_AN_INDUSTRY][1:MOST_LEVELS]
     return [
         Trait(f"{name}_{level}", (written == level).to_numpy(float)) for level in sorted(levels)

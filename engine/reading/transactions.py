@@ -17,7 +17,6 @@ from outlay.reading.tables import Table
 from outlay.scenarios.schema import Data
 
 LONGEST_LOG_YEARS = 40
-STRAY_AMOUNT_RATIO = 100
 FEWEST_REPEAT_PURCHASES = 10
 
 
@@ -154,9 +153,7 @@ def _merge_and_net(rows: pd.DataFrame) -> tuple[pd.DataFrame, float]:
 
 
 def _refuse_stray_amount(ledger: Ledger, purchases: pd.DataFrame) -> None:
-    """An id or barcode typed as an amount would otherwise be most of the forecast."""
-    runner_up, largest = np.sort(purchases["amount"])[-2:]
-    if largest > STRAY_AMOUNT_RATIO * runner_up > 0 and 2 * largest > purchases["amount"].sum():
+    if cells.has_stray_amount(purchases["amount"]):
         purchase = purchases.iloc[purchases["amount"].argmax()]
         keys = ["customer_id", "date"]
         amounts = ledger.rows["amount"][(ledger.rows[keys] == purchase[keys]).all(axis=1)]

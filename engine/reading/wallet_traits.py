@@ -8,7 +8,7 @@ import pandas as pd
 from outlay.estimators.arrays import Flags, Floats
 from outlay.estimators.wallet.features import FURTHEST
 from outlay.reading import cells
-from outlay.reading.traits import MOST_COLUMNS, MOST_LEVELS
+from outlay.reading.traits import MOST_COLUMNS, MOST_LEVELS, level_sizes
 
 SKEWED = 1.0
 FEWEST_SURVEYED = 10
@@ -53,16 +53,9 @@ def _encode(name: str, written: cells.Column) -> dict[str, "pd.Series[float]"]:
     )
     known = ~written.str.casefold().isin(cells.UNKNOWN)
     if numbers.count() <= 0.9 * known.sum():
-        sizes = (
-            written.where(known, "unknown")
-            .value_counts()
-            .sort_index()
-            .sort_values(ascending=False, kind="stable")
-        )
-        return {
-            f"{name}_{level}": 1.0 * (written.where(known, "unknown") == level)
-            for level in sizes.index[1:MOST_LEVELS]
-        }
+        levels = written.where(known, "unknown")
+        others = level_sizes(levels).index[1:MOST_LEVELS]
+        return {f"{name}_{level}": 1.0 * (levels == level) for level in others}
     unknown = {f"{name}_unknown": 1.0 * numbers.isna()}
     if numbers.nunique() <= 2 or not _skew(numbers) > SKEWED:
         return {name: numbers} | unknown

@@ -68,19 +68,17 @@ def _scored(recorder: Recorder, settings: Sampling) -> Scored:
 
 
 def score_segments(
-    spells: Spells, joint: bool, settings: Sampling, execution: Execution
+    spells: Spells, joint: bool, settings: Sampling, execution: Execution, fewest: int = 1
 ) -> dict[int, Scored]:
     spells, settings = _sample(spells, settings, execution)
-    scores = {}
-    for count in SEGMENT_NAMES:
+    scores, counts = {}, range(fewest, max(SEGMENT_NAMES) + 1)
+    for count in counts:
         recorder = Recorder(spells, settings.chains * settings.draws)
         sample_paper(
             spells, specify(spells, count, joint), settings, execution.quietly(), recorder.paper
         )
         scores[count] = _scored(recorder, settings)
-        execution.progress(
-            f"Comparing {'proposed' if joint else 'base'} models", 1 / len(SEGMENT_NAMES)
-        )
+        execution.progress(f"Comparing {'proposed' if joint else 'base'} models", 1 / len(counts))
     return scores
 
 
@@ -100,10 +98,10 @@ def compare_models(
 ) -> ModelComparison:
     """`proposed` is that model's scores by segments, or empty if they are yet to be found."""
     kinds = {"proposed": True, "base": False}
-    by_segments = {
-        "proposed": proposed or score_segments(spells, True, settings, execution),
-        "base": score_segments(spells, False, settings, execution),
-    }
+    proposed = proposed or score_segments(spells, True, settings, execution)
+    # With one segment, the two models are the same.
+    base = {1: proposed[1]} | score_segments(spells, False, settings, execution, fewest=2)
+    by_segments = {"proposed": proposed, "base": base}
     segments = {name: choose_segments(scores) for name, scores in by_segments.items()}
     scores = {name: by_segments[name][count] for name, count in segments.items()}
     spells, settings = _sample(spells, settings, execution)
