@@ -18,8 +18,8 @@ import outlay
 from outlay.estimators.execution import Execution
 from outlay.estimators.wallet import equations, factor_fit, imputation
 from outlay.estimators.wallet.factor_model import FactorModel
-from outlay.estimators.wallet.validation import high_potential, share_of, targeting
-from outlay.estimators.wallet.wallets import Wallets
+from outlay.estimators.wallet.validation import high_potential, targeting
+from outlay.estimators.wallet.wallets import Wallets, share_of
 from outlay.simulators import bank
 from outlay.simulators.oracle import Oracle
 

@@ -9,8 +9,7 @@ from outlay.errors import InputError
 from outlay.estimators.arrays import Floats, Integers, chunks
 from outlay.estimators.execution import Execution
 from outlay.estimators.wallet.imputation import impute_everyone
-from outlay.estimators.wallet.validation import share_of
-from outlay.estimators.wallet.wallets import Imputed, Wallets
+from outlay.estimators.wallet.wallets import Imputed, Wallets, share_of
 from outlay.reading.holdings import YEAR
 from outlay.scenarios.schema import Wallet
 from outlay.wallets.inputs import FEWEST_ANSWERS, LEAST_SHARE_OF_YEAR, WalletInputs

@@ -11,8 +11,8 @@ from outlay.estimators.execution import Execution
 from outlay.estimators.wallet import imputation
 from outlay.estimators.wallet.choice import Settings, WalletFit, fit_wallets
 from outlay.estimators.wallet.imputation import Estimates
-from outlay.estimators.wallet.validation import high_potential, share_of
-from outlay.estimators.wallet.wallets import Imputed
+from outlay.estimators.wallet.validation import high_potential
+from outlay.estimators.wallet.wallets import Imputed, share_of
 from outlay.scenarios.schema import Scenario
 from outlay.verdicts import Check
 from outlay.wallets.checks import model_checks, survey_checks

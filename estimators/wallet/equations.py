@@ -11,7 +11,7 @@ import numpy as np
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.wallet.censored import ABOVE, BELOW, EXACT, UNSEEN
 from outlay.estimators.wallet.features import Features, learn_features
-from outlay.estimators.wallet.wallets import Wallets, log_of_positive, typical_logs
+from outlay.estimators.wallet.wallets import Wallets, log_of_positive, share_of, typical_logs
 
 DECISIONS = {
     "B": ("inside_any", "inside_amount", "outside_any", "outside_amount"),
@@ -45,9 +45,8 @@ def observe(name: str, wallets: Wallets) -> tuple[Integers, Floats]:
     inside, outside = wallets.inside, wallets.outside
     if name == "C":
         total = inside + outside
-        share = np.divide(inside, total, out=np.zeros(total.shape), where=total > 0)
         kind = np.where(inside == 0, BELOW, np.where(outside == 0, ABOVE, EXACT)) * (total > 0)
-        pairs = [*_two_part(total), (kind, share)]
+        pairs = [*_two_part(total), (kind, share_of(inside, outside))]
     else:
         pairs = [*(_two_part(inside) if name == "B" else ()), *_two_part(outside)]
     kinds, values = zip(*pairs, strict=True)

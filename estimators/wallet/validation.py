@@ -10,7 +10,7 @@ from outlay.estimators.arrays import Flags, Floats, Integers, chunks
 from outlay.estimators.execution import Execution
 from outlay.estimators.wallet import imputation
 from outlay.estimators.wallet.imputation import Estimates
-from outlay.estimators.wallet.wallets import Imputed, WalletModel, Wallets
+from outlay.estimators.wallet.wallets import Imputed, WalletModel, Wallets, share_of
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 9000
@@ -142,12 +142,6 @@ def _quantile_loss(draws: Floats, truth: Floats) -> Floats:
     scale = truth.mean() or 1.0
     error = np.arcsinh(truth / scale) - np.arcsinh(imputation.quantiles(draws, LEVELS) / scale)
     return np.asarray(np.mean(error * (np.array(LEVELS)[:, None] - (error < 0)), axis=0))
-
-
-def share_of(inside: Floats, outside: Floats) -> Floats:
-    """Zero where there is no wallet at all."""
-    total = inside + outside
-    return np.divide(inside, total, out=np.zeros(total.shape), where=total > 0)
 
 
 def coverage(truth: Floats, low: Floats, high: Floats) -> float:

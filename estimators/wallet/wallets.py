@@ -44,6 +44,12 @@ class WalletModel(Protocol):
         """The same model on some of its customers. Its uncertainty may be carried over."""
 
 
+def share_of(inside: Floats, outside: Floats) -> Floats:
+    """Zero where there is no wallet at all."""
+    total = inside + outside
+    return np.divide(inside, total, out=np.zeros(total.shape), where=total > 0)
+
+
 def log_of_positive(values: Floats) -> Floats:
     """NaN elsewhere."""
     return np.log(values, out=np.full(values.shape, np.nan), where=values > 0)
