@@ -21,7 +21,8 @@ from outlay.reading.logs import Logs, read_logs, read_tables
 from outlay.reading.tables import Table
 from outlay.reading.transactions import read_transactions
 from outlay.results import BacktestResult, ForecastResult, PlanResult, WalletResult
-from outlay.scenarios.schema import Scenario, Simulation
+from outlay.scenarios.schema import Scenario
+from outlay.scenarios.simulation import Simulation
 from outlay.simulators import simulate_firm
 from outlay.simulators.firm import Firm
 from outlay.summary import FORMAT

@@ -160,7 +160,7 @@ def simulate(
 ) -> None:
     """Write sample logs, their truth and a scenario. Try --set customers=500 --set seed=2."""
     from outlay import api, loading
-    from outlay.scenarios.schema import Simulation
+    from outlay.scenarios.simulation import Simulation
 
     out = out or RESULTS / f"{firm}-firm"
     with _refusals():

@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from outlay.checks import channel_checks, fit_checks, input_checks, plan_checks
+from outlay.checks import channel_checks, fit_checks, plan_checks
 from outlay.errors import InputError
 from outlay.estimators.arrays import DAYS_A_MONTH, Floats
 from outlay.estimators.execution import Execution
@@ -26,6 +26,7 @@ from outlay.planning.evidence import Finding, examine, weigh_evidence
 from outlay.presets import Preset
 from outlay.presets.extended import fit_extended
 from outlay.presets.paper import fit_paper
+from outlay.reading.checks import input_checks
 from outlay.reading.covariates import derive_covariates
 from outlay.reading.logs import Logs
 from outlay.results import ForecastResult, PlanResult

@@ -1,196 +1,23 @@
 """The scenario: data, economics, channels, budget and settings. `docs/scenario.md` has each key."""
 
-import codecs
 import datetime
-import re
-from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import pandas as pd
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
-    PlainSerializer,
-    PlainValidator,
     PositiveFloat,
-    ValidationInfo,
     model_validator,
 )
 
-MOST_CONTACTS = 365
+from outlay.scenarios.base import MOST_CONTACTS, Contacts, Money, Section, Share
+from outlay.scenarios.data import Data
+
 MOST_CHANNELS = 12
 LONGEST_HORIZON_MONTHS = 120
 
 Rule = Literal["current", "status_quo", "regression", "optimal", "esp", "rfm", "joint"]
-
-
-def _source(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
-    if isinstance(value, pd.DataFrame):
-        return value
-    if isinstance(value, str | Path):
-        return Path((info.context or {}).get("folder", "")) / value
-    raise ValueError("give a file's path or a DataFrame")
-
-
-def _describe_source(source: Path | pd.DataFrame) -> str:
-    return str(source) if isinstance(source, Path) else "<DataFrame>"
-
-
-def _known_encoding(name: str) -> str:
-    try:
-        return codecs.lookup(name).name
-    except LookupError:
-        raise ValueError("name an encoding such as utf-8 or cp1252") from None
-
-
-def _whole_date(form: str) -> str:
-    example = datetime.datetime(2024, 12, 1, tzinfo=datetime.UTC)
-    with suppress(ValueError, re.error):
-        if datetime.datetime.strptime(example.strftime(form), form).date() == example.date():
-            return form
-    raise ValueError('give a format such as "%d/%m/%Y"')
-
-
-Source = Annotated[Path | pd.DataFrame, PlainValidator(_source), PlainSerializer(_describe_source)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Contacts = Annotated[int, Field(ge=0, le=MOST_CONTACTS)]
-Money = Annotated[float, Field(ge=0, le=1e12)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        arbitrary_types_allowed=True,
-        coerce_numbers_to_str=True,
-    )
-
-    def _at_most_one(self, first: str, second: str) -> Self:
-        if getattr(self, first) is not None and getattr(self, second) is not None:
-            raise ValueError(f"give {first} or {second}, not both")
-        return self
-
-
-_LOG_KEYS = {"years", "purchases_a_year", "order_value", "response", "contact_log"}
-# The field firm takes every key, and the others these beside `customers` and `seed`.
-_OWN_KEYS = {"paper": {"years"}, "bank": {"survey_share"}, "model": _LOG_KEYS}
-# The papers' sizes.
-_OWN_DEFAULTS: dict[object, dict[str, float]] = {
-    "paper": {"customers": 238, "years": 7},
-    "bank": {"customers": 34_142, "survey_share": 0.70169},
-}
-
-
-class Simulation(Section):
-    """A simulated firm."""
-
-    firm: Literal["field", "model", "paper", "bank"] = "field"
-    customers: int = Field(default=2000, ge=10, le=1_000_000)
-    years: float = Field(default=4, ge=0.25, le=10)
-    seed: NonNegativeInt = 1
-    purchases_a_year: float = Field(default=4, gt=0, le=100)
-    order_value: PositiveFloat = 2400
-    response: Literal["timing", "amounts", "split", "none"] = "timing"
-    contact_log: bool = True
-    memory: Literal["fade", "window", "quick", "slow"] = "fade"
-    yearly_churn: float = Field(default=0.12, ge=0, lt=1)
-    drift: float = Field(default=0, ge=0, le=1)
-    inbound_share: Share = 0
-    deal_share: Share = 0
-    rare_contacts: NonNegativeInt = 0
-    wallets: bool = False
-    survey_share: Share = 0.3
-
-    @model_validator(mode="before")
-    @classmethod
-    def _own_defaults(cls, settings: Any) -> Any:
-        if not isinstance(settings, dict):
-            return settings
-        return _OWN_DEFAULTS.get(str(settings.get("firm")), {}) | settings
-
-    @model_validator(mode="after")
-    def _own_keys(self) -> Self:
-        for key, field in type(self).model_fields.items():
-            taken = key in {"firm", "customers", "seed", *_OWN_KEYS.get(self.firm, [key])}
-            if not taken and getattr(self, key) != field.default:
-                raise ValueError(f'{key} does not apply to firm = "{self.firm}"')
-        return self
-
-
-class TransactionColumns(Section):
-    customer_id: str | None = None
-    date: str | None = None
-    amount: str | None = None
-    quantity: str | None = None
-    unit_price: str | None = None
-    category: str | None = None
-    tier: str | None = None
-
-
-class ContactColumns(Section):
-    customer_id: str | None = None
-    date: str | None = None
-    channel: str | None = None
-    count: str | None = None
-    direction: str | None = None
-    opportunity: str | None = None
-
-
-class CustomerColumns(Section):
-    customer_id: str | None = None
-    size: str | None = None
-    industry: str | None = None
-
-
-class HoldingColumns(Section):
-    customer_id: str | None = None
-    category: str | None = None
-    inside: str | None = None
-    date: str | None = None
-
-
-class SurveyColumns(HoldingColumns):
-    outside: str | None = None
-
-
-class Columns(Section):
-    transactions: TransactionColumns = TransactionColumns()
-    contacts: ContactColumns = ContactColumns()
-    customers: CustomerColumns = CustomerColumns()
-    holdings: HoldingColumns = HoldingColumns()
-    survey: SurveyColumns = SurveyColumns()
-
-
-class Data(Section):
-    transactions: Source | None = None
-    contacts: Source | None = None
-    customers: Source | None = None
-    holdings: Source | None = None
-    survey: Source | None = None
-    simulation: Simulation | None = None
-    as_of: datetime.date | None = None
-    window_months: int | None = Field(default=None, ge=1, le=480)
-    returns: Literal["net", "ignore"] = "net"
-    tiers: list[str] | None = Field(default=None, min_length=2)
-    web_labels: list[str] = ["web", "website", "online", "internet", "portal"]
-    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
-    date_format: Annotated[str, AfterValidator(_whole_date)] | None = None
-    decimal: Literal[".", ","] | None = None
-    columns: Columns = Columns()
-
-    @model_validator(mode="after")
-    def _one_origin(self) -> Self:
-        if self.transactions is None and self.holdings is None and self.simulation is None:
-            raise ValueError('name the purchase log, as in transactions = "orders.csv"')
-        for table in Columns.model_fields:
-            self._at_most_one(table, "simulation")
-        return self
 
 
 class Economics(Section):

@@ -7,11 +7,12 @@ import pandas as pd
 from outlay.backtesting.accuracy import accuracy_checks, score_forecast
 from outlay.backtesting.holdout import Holdout
 from outlay.backtesting.paper_tables import model_evaluation, response_distributions
-from outlay.checks import fit_checks, input_checks
+from outlay.checks import fit_checks
 from outlay.estimators.arrays import DAYS_A_MONTH
 from outlay.fitting import Fit
 from outlay.forecasting import predict
 from outlay.presets.paper import PaperPreset
+from outlay.reading.checks import input_checks
 from outlay.results import BacktestResult
 from outlay.summary import summarise
 

@@ -8,7 +8,8 @@ from outlay.errors import InputError
 from outlay.estimators.arrays import Flags, Floats, Integers
 from outlay.optimizers.rounding import largest_remainder
 from outlay.reading.logs import Logs
-from outlay.scenarios.schema import MOST_CONTACTS, Scenario
+from outlay.scenarios.base import MOST_CONTACTS
+from outlay.scenarios.schema import Scenario
 
 DEFAULT_SHARE = 0.7
 RECENT_YEARS = 3

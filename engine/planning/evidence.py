@@ -12,7 +12,8 @@ from outlay.estimators.response.lift import Lift, assumed_lift, measured_lift
 from outlay.estimators.response.panel_fit import ChannelResponse
 from outlay.reading.contacts import ContactLog
 from outlay.reading.logs import Logs
-from outlay.scenarios.schema import MOST_CONTACTS, Scenario
+from outlay.scenarios.base import MOST_CONTACTS
+from outlay.scenarios.schema import Scenario
 
 LARGEST_STANDARD_ERROR = 0.05
 CLEAR_STANDARD_ERRORS = 3

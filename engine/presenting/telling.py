@@ -4,6 +4,7 @@ from typing import Any
 
 from outlay.presenting.backtest import backtest_blocks
 from outlay.presenting.blocks import Block, with_range
+from outlay.presenting.inputs import input_sentences
 from outlay.presenting.plan import plan_blocks
 from outlay.presenting.wallet import wallet_blocks
 
@@ -20,7 +21,7 @@ def tell(summary: dict[str, Any]) -> list[Block]:
     raised = [check for check in summary["checks"] if check["verdict"] != "pass"]
     return [
         *blocks,
-        *_set_aside(summary),
+        *input_sentences(summary["inputs"]),
         *(f"{check['verdict'].capitalize()}: {check['sentence']}" for check in raised),
         f"{len(summary['checks']) - len(raised)} of {len(summary['checks'])} checks pass. Ranges "
         "are 90% intervals.",
@@ -36,18 +37,3 @@ def _forecast(summary: dict[str, Any]) -> str:
         f"About {forecast['active_customers']:,.0f} of them are still active. New customers are "
         "not included."
     )
-
-
-def _set_aside(summary: dict[str, Any]) -> list[str]:
-    return [
-        f"Set aside from {role}: "
-        + "; ".join(
-            f"{reason}, {tally['rows']:,} rows"
-            if tally["rows"]
-            else f"{reason}, {tally['amount']:,.0f}"
-            for reason, tally in account["set_aside"].items()
-        )
-        + "."
-        for role, account in summary["inputs"].items()
-        if account["set_aside"]
-    ]

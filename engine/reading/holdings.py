@@ -13,7 +13,7 @@ from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY
 from outlay.reading.tables import Table
 from outlay.reading.transactions import PurchaseLog
-from outlay.scenarios.schema import Data
+from outlay.scenarios.data import Data
 
 WHOLE, UNCATEGORISED = "all", "uncategorised"
 TOTALS = ("total", "totals", "grand total", "sum", WHOLE)

@@ -12,7 +12,8 @@ from outlay.reading.contacts import ContactLog, read_contacts
 from outlay.reading.tables import Table, read_table
 from outlay.reading.traits import Traits, read_traits
 from outlay.reading.transactions import PurchaseLog, read_transactions
-from outlay.scenarios.schema import Columns, Scenario
+from outlay.scenarios.data import Columns
+from outlay.scenarios.schema import Scenario
 from outlay.simulators import simulate_firm
 
 

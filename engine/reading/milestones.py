@@ -7,7 +7,7 @@ import pandas as pd
 from outlay.reading import cells
 from outlay.reading.ledger import Ledger
 from outlay.reading.tables import Table
-from outlay.scenarios.schema import Data
+from outlay.scenarios.data import Data
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from outlay.reading.holdings import (
 from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY
 from outlay.reading.tables import Table
-from outlay.scenarios.schema import Data
+from outlay.scenarios.data import Data
 
 # A customer's answers this close together are one wave.
 ONE_WAVE = 60 * DAY

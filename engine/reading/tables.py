@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -15,7 +16,7 @@ import pandas as pd
 import pyarrow
 
 from outlay.errors import InputError, read_bytes
-from outlay.scenarios.schema import Data
+from outlay.scenarios.data import Data
 
 HEADER_SEARCH_LINES = 30
 # Text that a spreadsheet would run, after any apostrophes that already guard it.
@@ -60,8 +61,14 @@ def _plain(header: object) -> str:
     return re.sub(r"[\W_]", "", str(header)).casefold()
 
 
-def read_table(role: str, source: Path | pd.DataFrame, data: Data) -> Table:
-    stated: dict[str, str | None] = dict(getattr(data.columns, role))
+def read_table(
+    role: str,
+    source: Path | pd.DataFrame,
+    data: Data,
+    columns: Mapping[str, str | None] | None = None,
+) -> Table:
+    """`columns` maps our names to any stated headers, for a table that is not under `[data]`."""
+    stated = columns or dict(getattr(data.columns, role))
     if isinstance(source, pd.DataFrame):
         name, frame = f"the {role} DataFrame", _numbered(source)
         content = pd.util.hash_pandas_object(frame.astype(str), index=False).to_numpy().tobytes()

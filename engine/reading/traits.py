@@ -24,7 +24,7 @@ class Traits:
     values: Floats  # buyers by columns; 0, the average, where unknown
     size_and_industry: dict[str, list[Trait]]  # as Eq. 5 takes them
     among_values: list[str]  # whichever of those two `values` holds
-
+    table: Table  # as read, for the columns that a plan's settings name
     account: dict[str, Any]
 
 
@@ -63,6 +63,7 @@ def read_traits(table: Table, buyers: pd.Index) -> Traits:
         np.array(columns).reshape(-1, len(buyers)).T,
         controls,
         [name for name in controls if table.headers[name] in used],
+        table,
         account,
     )
 

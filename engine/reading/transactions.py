@@ -14,7 +14,7 @@ from outlay.reading.ledger import Ledger
 from outlay.reading.milestones import Milestones, find_milestones
 from outlay.reading.periods import DAY, Periods, find_periods, longest_lull
 from outlay.reading.tables import Table
-from outlay.scenarios.schema import Data
+from outlay.scenarios.data import Data
 
 LONGEST_LOG_YEARS = 40
 FEWEST_REPEAT_PURCHASES = 10
@@ -26,6 +26,7 @@ class PurchaseLog:
     buyers: pd.Index
     rows: pd.DataFrame  # customer (a place in `buyers`), date, amount and quantity, if given
     lines: pd.DataFrame  # as read, before merging and netting: customer_id, date and amount
+    booked: pd.DataFrame  # by date: every row's `amount`, and the part that is `anonymous`
     periods: Periods
     begins: pd.Timestamp
     ends: pd.Timestamp
@@ -61,6 +62,8 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
         raise InputError(f"{table.name}: there are no rows under the header. Export it again.")
 
     latest = ledger.rows["date"].max()
+    anonymous = ledger.rows["amount"].where(ledger.rows["customer_id"] == "", 0.0)
+    booked = ledger.rows.assign(anonymous=anonymous).groupby("date")[["amount", "anonymous"]].sum()
     as_of = pd.Timestamp(data.as_of) if data.as_of else None
     if as_of:
         ledger.drop("after as_of", ledger.rows["date"] > as_of)
@@ -122,6 +125,7 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
         buyers,
         rows,
         ledger.rows,
+        booked,
         periods,
         begins,
         ends,

@@ -1,6 +1,6 @@
 """Simulated firms whose truth is known."""
 
-from outlay.scenarios.schema import Simulation
+from outlay.scenarios.simulation import Simulation
 from outlay.simulators import bank, field, model, paper
 from outlay.simulators.firm import Firm
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from outlay.scenarios.schema import Simulation
+from outlay.scenarios.simulation import Simulation
 from outlay.simulators.firm import Firm, customer_ids
 
 # Ownership, total and share; each an intercept, income, tenure, two loadings and an sd.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers
-from outlay.scenarios.schema import Simulation
+from outlay.scenarios.simulation import Simulation
 from outlay.simulators.firm import (
     CHANNELS,
     LEVELS,

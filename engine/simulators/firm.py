@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers
-from outlay.scenarios.schema import Columns, Simulation
+from outlay.scenarios.data import Columns
+from outlay.scenarios.simulation import Simulation
 
 LAST_DAY = pd.Timestamp("2024-12-31")
 UNIT_COSTS = {"rich": 60.0, "standard": 6.0, "event": 200.0}

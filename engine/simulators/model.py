@@ -20,7 +20,7 @@ from outlay.estimators.purchases.history import (
     timing_design,
 )
 from outlay.estimators.response.memory import USUAL_MEMORY
-from outlay.scenarios.schema import Simulation
+from outlay.scenarios.simulation import Simulation
 from outlay.simulators.firm import (
     CHANNELS,
     LEVELS,

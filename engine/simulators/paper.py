@@ -13,7 +13,7 @@ import pandas as pd
 
 from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers
 from outlay.estimators.purchases.covariates import Scaling, to_natural
-from outlay.scenarios.schema import Simulation
+from outlay.scenarios.simulation import Simulation
 from outlay.simulators.firm import Firm, customer_ids, log_days, log_rows
 
 UNIT_PRICE = 200.0

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from outlay.estimators.arrays import Flags, Floats, Integers
-from outlay.scenarios.schema import Simulation
+from outlay.scenarios.simulation import Simulation
 from outlay.simulators.firm import LAST_DAY, customer_ids
 
 CATEGORIES = {"hardware": 4.0, "services": 3.0, "software": 3.0, "supplies": 2.0}
