@@ -22,7 +22,7 @@ def genetic(seed, customers=238):
     table = ValueTable(random.lognormal(9, 1, customers), lifts, np.array([156, 15.6]))
     started = time.perf_counter()
     found = search(
-        table.gain, customers, table.most, seed, efficient_policies(table).best_gain(customers)
+        table.gain, customers, table.most, seed, efficient_policies(table).best_values(customers)
     )
     seconds = time.perf_counter() - started
     print(

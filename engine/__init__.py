@@ -6,33 +6,56 @@ from typing import TYPE_CHECKING
 from outlay.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from outlay.api import backtest, fit, forecast, run, simulate, wallet
-    from outlay.fitting import Fit
-    from outlay.results import BacktestResult, ForecastResult, PlanResult, WalletResult
+    from outlay.api import backtest, compare, fit, forecast, load, run, simulate, wallet
+    from outlay.experiments.verbs import design_experiment, read_experiment, review
+    from outlay.fits import Fit
+    from outlay.results import (
+        BacktestResult,
+        CompareResult,
+        DesignResult,
+        Evaluation,
+        ForecastResult,
+        PlanResult,
+        ReadingResult,
+        ReviewResult,
+        WalletResult,
+    )
     from outlay.scenarios.schema import Scenario
     from outlay.simulators.firm import Firm
 
 __all__ = [
     "BacktestResult",
     "CheckError",
+    "CompareResult",
+    "DesignResult",
+    "Evaluation",
     "Firm",
     "Fit",
     "ForecastResult",
     "InputError",
     "PlanResult",
+    "ReadingResult",
+    "ReviewResult",
     "Scenario",
     "WalletResult",
     "backtest",
+    "compare",
+    "design_experiment",
     "fit",
     "forecast",
+    "load",
+    "read_experiment",
+    "review",
     "run",
     "simulate",
     "wallet",
 ]
+_HOMES = ("api", "results", "experiments.verbs", "scenarios.schema")
 
 
 def __getattr__(name: str) -> object:
     # The numerical libraries take seconds to import, which `outlay --help` should not pay.
-    if name in __all__:
-        return getattr(import_module("outlay.api"), name)
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"outlay.{home}"), name):
+            return getattr(module, name)
     raise AttributeError(f"module 'outlay' has no attribute {name!r}")

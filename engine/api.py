@@ -1,37 +1,36 @@
 """The verbs, shared by Python and the command line."""
 
 import datetime
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import tomli_w
 
 from outlay.backtesting.assembly import assemble
 from outlay.backtesting.holdout import read_holdout, survey_known_by_then
-from outlay.errors import CheckError, InputError
-from outlay.estimators.execution import Execution
-from outlay.fitting import WHAT_A_PLAN_NEEDS, Fit, can_plan, fit_firm, margin_measure
-from outlay.forecasting import forecast_span, parse_day
+from outlay.delivery import deliver
+from outlay.errors import InputError
+from outlay.fits import Fit, Grid, combinations, label, load_fit
+from outlay.fitting import WHAT_A_PLAN_NEEDS, can_plan, estimate, margin_measure
+from outlay.forecasting import parse_day
 from outlay.loading import Overrides, ScenarioSource, load_scenario, validate
-from outlay.presenting.report import render_report
-from outlay.reading.logs import Logs, read_logs, read_tables
-from outlay.reading.tables import Table
+from outlay.obtaining import Progress, execution_of, obtain_fit
+from outlay.planning.assembly import make_plan
+from outlay.planning.side_by_side import Entry, set_side_by_side
+from outlay.reading.logs import read_logs, read_tables
 from outlay.reading.transactions import read_transactions
-from outlay.results import BacktestResult, ForecastResult, PlanResult, WalletResult
-from outlay.scenarios.schema import Scenario
+from outlay.results import BacktestResult, CompareResult, ForecastResult, PlanResult, WalletResult
 from outlay.scenarios.simulation import Simulation
 from outlay.simulators import simulate_firm
 from outlay.simulators.firm import Firm
+from outlay.storage.identity import needs_new_fit, reuse
 from outlay.summary import FORMAT
+from outlay.verdicts import Check
 from outlay.wallets.assembly import assemble_wallets
-from outlay.wallets.inputs import WalletInputs, read_wallets
+from outlay.wallets.inputs import read_wallets
 from outlay.writing import Folder, Format
-
-Progress = Callable[[str, float], None]
-Result = TypeVar("Result", bound=PlanResult | ForecastResult | BacktestResult | WalletResult)
 
 
 def run(
@@ -51,18 +50,14 @@ def run(
     settings = load_scenario(scenario, overrides)
 
     def work() -> PlanResult | ForecastResult:
-        tables, execution = read_tables(settings), _execution(settings, threads, progress)
-        logs = read_logs(settings, tables)
-        if can_plan(settings, logs):
-            survey = _survey(settings, tables, logs)
-            return fit_firm(settings, logs, margin_measure(settings), execution, survey).plan()
-        result = fit_firm(settings, logs, "amount", execution).forecast()
-        result.summary["checks"].append(
-            {"name": "plan", "verdict": "review", "sentence": WHAT_A_PLAN_NEEDS}
-        )
+        execution = execution_of(settings, threads, progress)
+        if can_plan(settings):
+            return obtain_fit(settings, margin_measure(settings), execution, "plan").plan()
+        result = obtain_fit(settings, "amount", execution, "forecast").forecast()
+        result.summary["checks"].append(Check("plan", "review", WHAT_A_PLAN_NEEDS).entry())
         return result
 
-    return _deliver(work, settings, out, format)
+    return deliver(work, settings.files(), out, format, "Contact plan")
 
 
 def forecast(
@@ -79,13 +74,10 @@ def forecast(
     settings = load_scenario(scenario, overrides)
 
     def work() -> ForecastResult:
-        logs = read_logs(settings)
-        forecast_span(settings, logs, until)  # refuse a bad date before the fit, not after
-        return fit_firm(settings, logs, "amount", _execution(settings, threads, progress)).forecast(
-            until
-        )
+        execution = execution_of(settings, threads, progress)
+        return obtain_fit(settings, "amount", execution, "forecast", until).forecast(until)
 
-    return _deliver(work, settings, out, format)
+    return deliver(work, settings.files(), out, format)
 
 
 def backtest(
@@ -115,18 +107,68 @@ def backtest(
     settings = load_scenario(stated, {"data.as_of": first})
 
     def work() -> BacktestResult:
-        tables = read_tables(settings)
+        tables, execution = read_tables(settings), execution_of(settings, threads, progress)
         logs = read_logs(settings, tables)
         holdout = read_holdout(settings, tables, logs, last)
-        with_rules = bool(settings.channels) and can_plan(settings, logs)
+        with_rules = bool(settings.channels) and can_plan(settings)
         measure = margin_measure(settings) if with_rules else "amount"
         survey, checks = survey_known_by_then(settings, tables, logs) if with_rules else (None, [])
-        fitted = fit_firm(settings, logs, measure, _execution(settings, threads, progress), survey)
+        estimates, fingerprint = reuse(
+            settings,
+            tables,
+            ["backtest", measure, with_rules],
+            lambda: estimate(settings, logs, measure, execution, survey, with_rules),
+            execution,
+        )
+        fitted = Fit(settings, estimates, execution, fingerprint)
         result = assemble(fitted, holdout, with_rules, compare_models)
         result.summary["checks"] += [check.entry() for check in checks]
         return result
 
-    return _deliver(work, settings, out, format, report="Backtest")
+    return deliver(work, settings.files(), out, format, "Backtest")
+
+
+def compare(
+    *scenarios: ScenarioSource | list[ScenarioSource],
+    vary: Grid | None = None,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    format: Format = "csv",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> CompareResult:
+    """Each scenario, under each combination of the settings in `vary`, against the first."""
+    sources = [
+        source for given in scenarios for source in (given if isinstance(given, list) else [given])
+    ]
+    cases = []
+    for place, source in enumerate(sources):
+        name = Path(source).stem if isinstance(source, str | Path) else f"scenario {place + 1}"
+        for varied in combinations(vary or {}):
+            parts = [name * (len(sources) > 1 or not varied), label(varied)]
+            settings = load_scenario(source, {**(overrides or {}), **varied})
+            if not can_plan(settings):
+                raise InputError(f"{name}: {WHAT_A_PLAN_NEEDS}")
+            cases.append(
+                (", ".join(filter(None, parts)), varied, settings, margin_measure(settings))
+            )
+    if len(cases) < 2:
+        raise InputError("Give two scenarios, or vary one, as in --vary budget.scale=1,0.8.")
+
+    def entries() -> Iterator[Entry]:
+        fitted = None
+        for name, varied, settings, measure in cases:
+            if fitted is None or needs_new_fit(fitted.scenario, settings):
+                execution = execution_of(settings, threads, progress)
+                fitted = obtain_fit(settings, measure, execution, "plan")
+            try:
+                result = make_plan(fitted.groundwork, settings)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+            yield Entry(name, varied, result, fitted.fingerprint)
+
+    files = [file for case in cases for file in case[2].files()]
+    return deliver(lambda: set_side_by_side(entries()), files, out, format, "Scenarios compared")
 
 
 def fit(
@@ -136,19 +178,16 @@ def fit(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Fit:
-    """Fit once, to call `.plan(...)` or `.forecast(...)` as often as needed."""
+    """Fit once, and then plan, sweep, evaluate or forecast as often as needed."""
     settings = load_scenario(scenario, overrides)
-    execution = _execution(settings, threads, progress)
     on_quantity = settings.economics.unit_margin is not None
-    tables = read_tables(settings)
-    logs = read_logs(settings, tables)
-    return fit_firm(
-        settings,
-        logs,
-        "quantity" if on_quantity else "amount",
-        execution,
-        _survey(settings, tables, logs),
-    )
+    execution = execution_of(settings, threads, progress)
+    return obtain_fit(settings, "quantity" if on_quantity else "amount", execution, "plan")
+
+
+def load(path: str | Path, *, threads: int | None = None, progress: Progress | None = None) -> Fit:
+    """A fit that `Fit.save` wrote."""
+    return load_fit(Path(path), execution_of(None, threads, progress))
 
 
 def wallet(
@@ -173,10 +212,10 @@ def wallet(
             settings,
             read_wallets(settings, tables, log),
             accounts,
-            _execution(settings, threads, progress),
+            execution_of(settings, threads, progress),
         )
 
-    return _deliver(work, settings, out, format, report="Size and share of wallet")
+    return deliver(work, settings.files(), out, format, "Size and share of wallet")
 
 
 def simulate(
@@ -197,41 +236,3 @@ def simulate(
         }
         folder.write(summary, tables, {"scenario.toml": tomli_w.dumps(scenario)})
     return simulated
-
-
-def _survey(scenario: Scenario, tables: dict[str, Table], logs: Logs) -> WalletInputs | None:
-    return read_wallets(scenario, tables, logs.purchases) if "survey" in tables else None
-
-
-def _execution(scenario: Scenario, threads: int | None, progress: Progress | None) -> Execution:
-    default = Execution(scenario.seed)
-    return replace(
-        default, threads=threads or default.threads, progress=progress or default.progress
-    )
-
-
-def _deliver(
-    work: Callable[[], Result],
-    scenario: Scenario,
-    out: str | Path | None,
-    file_format: Format,
-    report: str | None = None,
-) -> Result:
-    """The folder is vetted before the work, so that a long fit is not lost to a bad path.
-
-    `report` is the title of an HTML report, if there is to be one.
-    """
-    if out is None:
-        return work()
-    folder = Folder(out, file_format, dict(scenario.data).values())
-    try:
-        result = work()
-    except CheckError as failure:
-        folder.write(failure.summary, {})
-        raise
-    folder.write(
-        result.summary,
-        result.tables,
-        {"report.html": render_report(report, result.summary)} if report else None,
-    )
-    return result

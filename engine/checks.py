@@ -1,13 +1,11 @@
-"""Checks on the inputs, the fit, the channels and the plan."""
+"""Checks on the fit and the channels."""
 
 import numpy as np
 
 from outlay.estimators.arrays import DAYS_A_MONTH, Floats
 from outlay.estimators.diagnostics import convergence
-from outlay.planning.comparison import Comparison
 from outlay.planning.evidence import CLEAR_STANDARD_ERRORS, LARGEST_STANDARD_ERROR, Evidence
 from outlay.presets import Preset
-from outlay.scenarios.schema import Scenario
 from outlay.verdicts import Check, Verdict
 
 GOOD_R_HAT, BAD_R_HAT, FEWEST_EFFECTIVE_DRAWS = 1.05, 1.2, 100
@@ -15,7 +13,6 @@ PARAMETER_R_HAT = 1.1
 MATERIAL_DISAGREEMENT = 0.1
 JUST_BEFORE_STANDARD_ERRORS, JUST_BEFORE_HALF_LIFE = 3.5, 7
 LONGEST_HORIZON_RATIO = 2
-LARGEST_GAP = 0.001
 NOTABLE_RISE = 0.02
 
 
@@ -72,7 +69,7 @@ def _convergence(totals: Floats) -> Check:
 def channel_checks(channel: Evidence) -> list[Check]:
     name, finding = channel.name, channel.finding
     checks = [Check(f"channel.{name}", *_channel_verdict(channel))]
-    if channel.measured and finding and channel.most_contacts:
+    if channel.kind == "observational" and channel.measured and finding and channel.most_contacts:
         spike = finding.just_before_orders > JUST_BEFORE_STANDARD_ERRORS
         if spike or finding.half_life <= JUST_BEFORE_HALF_LIFE:
             sentence = (
@@ -92,7 +89,7 @@ def _channel_verdict(channel: Evidence) -> tuple[Verdict, str]:
             f"the log puts its log lift at {finding.log_lift:+.3f}, give or take "
             f"{finding.standard_error:.3f}, at {finding.typical_contacts} contacts a year"
         )
-    test = "To measure it, withhold it from a random group of customers for some months."
+    test = "To measure it, withhold it from a random group: see outlay experiment design."
     if channel.overruled == "held":
         return "review", (
             f"The paper's model has no term for {name}: that takes two segments or more, and "
@@ -104,6 +101,16 @@ def _channel_verdict(channel: Evidence) -> tuple[Verdict, str]:
             f"Within customers, {name} {verdict}: {seen}. It is optimised all the same, as "
             "plan.act_on_evidence is false."
         )
+    if channel.kind == "experiment":
+        low, high = np.quantile(channel.typical_rise, [0.05, 0.95])
+        sentence = (
+            f"By experiment, {channel.typical_contacts} contacts a year in {name} raise revenue by "
+            f"{low:.1%} to {high:.1%}. Other levels follow an assumed curve."
+        )
+        if channel.no_clear_rise:
+            sentence += " That is no clear rise, so it gets no money."
+        sentence += f" For comparison, {seen}." if finding and finding.conclusive else ""
+        return "pass" if low > 0 else "review", sentence
     if channel.kind == "assumed":
         beside = f" For comparison, {seen}." if finding and finding.conclusive else f" {test}"
         return "review", f"The response to {name} is assumed, not measured.{beside}"
@@ -126,42 +133,3 @@ def _channel_verdict(channel: Evidence) -> tuple[Verdict, str]:
             return "pass", sentence
         return "review", f"{sentence} A rise of {possible:.0%} is still possible. {test}"
     return "pass", f"{name} is measured: {seen}."
-
-
-def plan_checks(scenario: Scenario, comparison: Comparison) -> list[Check]:
-    plans, allowance = comparison.plans, comparison.allowance
-    choice = plans[comparison.rule].choice
-    gap = max(choice.optimality_gap or 0, choice.search_gap or 0)
-    checks = []
-    if choice.optimality_gap is not None:
-        sentence = f"No plan under this rule can do over {gap:.4%} better, on these estimates."
-        checks.append(Check("optimality", "pass" if gap <= LARGEST_GAP else "review", sentence))
-    if comparison.rule != scenario.plan.rule:
-        sentence = (
-            f"Today's contacts fit the budget and beat the {scenario.plan.rule} rule, so the plan "
-            "keeps them."
-        )
-        checks.append(Check("rule", "review", sentence))
-    elif (
-        comparison.rule == "current"
-        and plans["current"].table["annual_cost"].sum() > allowance.annual
-    ):
-        checks.append(
-            Check("rule", "review", "The current rule ignores the budget, and exceeds it.")
-        )
-    if scenario.model.purchases == "paper":
-        sentence = (
-            "The paper's model takes contacts over spell length as a cause of buying. Where "
-            "contacts "
-            "are targeted, it can find an effect that is not there, or misjudge its size. Before "
-            'spending on its gains, compare them with model.purchases = "extended".'
-        )
-        checks.append(Check("paper_response", "review", sentence))
-    forgone = comparison.gain_without_budget - plans["joint"].gain.mean()
-    if not allowance.chosen and forgone > LARGEST_GAP * comparison.gain_without_budget > 0:
-        sentence = (
-            f"Nobody chose this budget, and it costs {forgone:,.0f} of expected gain against "
-            "having no limit. Set budget.annual or budget.share_of_recent."
-        )
-        checks.append(Check("default_budget", "review", sentence, {"forgone_gain": forgone}))
-    return checks

@@ -21,6 +21,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+experiment = typer.Typer(
+    help="Draw a control group, and later read its result.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+app.add_typer(experiment, name="experiment")
 
 
 class FileFormat(StrEnum):
@@ -52,20 +58,20 @@ def _refusals() -> Iterator[None]:
 
 def _perform(
     verb: Callable[..., Any],
-    scenario: str,
+    name: str | Path,
     suffix: str,
     out: Path | None,
     assignments: list[str] | None,
     file_format: FileFormat,
+    fits: bool = True,
 ) -> None:
     from outlay import loading, terminal
 
-    out = out or RESULTS / f"{Path(scenario).stem}{suffix}"
+    out = out or RESULTS / f"{Path(name).stem}{suffix}"
     with _refusals(), terminal.progress_bars() as progress:
         overrides = loading.parse_assignments(assignments or [])
-        result = verb(
-            scenario, overrides=overrides, out=out, format=file_format.value, progress=progress
-        )
+        extras = {"progress": progress} if fits else {}
+        result = verb(overrides=overrides, out=out, format=file_format.value, **extras)
     terminal.show(result.summary, out)
 
 
@@ -79,7 +85,7 @@ def run(
     """Make a contact plan within the budget, and compare the rules."""
     from outlay import api
 
-    _perform(api.run, scenario, "", out, assignments, file_format)
+    _perform(partial(api.run, scenario), scenario, "", out, assignments, file_format)
 
 
 @app.command()
@@ -96,7 +102,12 @@ def forecast(
     from outlay import api
 
     _perform(
-        partial(api.forecast, until=until), scenario, "-forecast", out, assignments, file_format
+        partial(api.forecast, scenario, until=until),
+        scenario,
+        "-forecast",
+        out,
+        assignments,
+        file_format,
     )
 
 
@@ -110,7 +121,7 @@ def wallet(
     """Estimate what every customer holds or spends elsewhere, from a survey of some."""
     from outlay import api
 
-    _perform(api.wallet, scenario, "-wallet", out, assignments, file_format)
+    _perform(partial(api.wallet, scenario), scenario, "-wallet", out, assignments, file_format)
 
 
 @app.command()
@@ -139,8 +150,94 @@ def backtest(
     from outlay import api
 
     rolling = [] if window is None else [f"data.window_months={window}"]
-    verb = partial(api.backtest, cutoff=cutoff, until=until, compare_models=compare_models)
+    verb = partial(
+        api.backtest, scenario, cutoff=cutoff, until=until, compare_models=compare_models
+    )
     _perform(verb, scenario, "-backtest", out, [*(assignments or []), *rolling], file_format)
+
+
+@app.command()
+def compare(
+    scenarios: Annotated[list[str], typer.Argument(help="Each is set against the first.")],
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="Try each of these values. May be repeated."),
+    ] = None,
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Set scenarios side by side on the same draws. Try --vary budget.scale=1,0.8."""
+    from outlay import api, loading
+
+    with _refusals():
+        verb = partial(api.compare, *scenarios, vary=loading.parse_variations(vary or []))
+    _perform(verb, scenarios[0], "-compare", out, assignments, file_format)
+
+
+@experiment.command()
+def design(
+    scenario: ScenarioName,
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="What to withhold; by default, the plan's largest."),
+    ] = None,
+    months: Annotated[int, typer.Option(help="How long the test runs.")] = 6,
+    power: Annotated[float, typer.Option(help="The chance of detecting the lift.")] = 0.8,
+    lift: Annotated[
+        float | None, typer.Option(help="The lift to detect; by default, the expected one.")
+    ] = None,
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Draw a stratified control group of the size that is needed, or say why none would do."""
+    from outlay.experiments.verbs import design_experiment
+
+    verb = partial(
+        design_experiment, scenario, channel or (), months=months, power=power, lift=lift
+    )
+    _perform(verb, scenario, "-experiment", out, assignments, file_format)
+
+
+@experiment.command()
+def read(
+    source: Annotated[Path, typer.Argument(help="A design's folder, or a table of outcomes.")],
+    scenario: Annotated[
+        str | None, typer.Argument(help="With a folder: a scenario whose logs cover the test.")
+    ] = None,
+    arm: Annotated[str, typer.Option(help="The table's column of arms.")] = "arm",
+    control: Annotated[str, typer.Option(help="The arm that got no contact.")] = "control",
+    outcome: Annotated[str, typer.Option(help="The table's column of revenue.")] = "revenue",
+    channel: Annotated[str | None, typer.Option(help="The channel that the table tested.")] = None,
+    contacts: Annotated[
+        float | None, typer.Option(help="At how many contacts a year it did.")
+    ] = None,
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Read the outcome as a lift, in the form that a scenario takes as evidence."""
+    from outlay.experiments.verbs import read_experiment
+
+    columns: dict[str, Any] = {"arm": arm, "control": control, "outcome": outcome}
+    verb = partial(read_experiment, source, scenario, channel=channel, contacts=contacts, **columns)
+    _perform(verb, source, "-outcome", out, assignments, file_format, fits=False)
+
+
+@app.command()
+def review(
+    run: Annotated[Path, typer.Argument(help="The folder that outlay run wrote.")],
+    scenario: Annotated[str, typer.Argument(help="A scenario whose logs have grown since.")],
+    out: Out = None,
+    assignments: Assignments = None,
+    file_format: Format = FileFormat.csv,
+) -> None:
+    """Set an approved plan against the contacts made and the revenue seen since."""
+    from outlay.experiments import verbs
+
+    verb = partial(verbs.review, run, scenario)
+    _perform(verb, run, "-review", out, assignments, file_format, fits=False)
 
 
 @app.command()

@@ -6,14 +6,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from outlay.checks import fit_checks
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.estimators.purchases.projection import Paths
+from outlay.fitting import Estimates
 from outlay.presets import Preset
+from outlay.reading.checks import input_checks
 from outlay.reading.logs import Logs
 from outlay.reading.periods import DAY
+from outlay.results import ForecastResult
 from outlay.scenarios.schema import LONGEST_HORIZON_MONTHS, Scenario
-from outlay.uncertainty import bounds
+from outlay.summary import refuse_if_failed, summarise
+from outlay.uncertainty import bounds, interval
 
 
 class Prediction(NamedTuple):
@@ -43,6 +48,31 @@ def predict(preset: Preset, days: float) -> Prediction:
         )
 
     return Prediction(*np.concatenate(preset.project(days, totals), axis=1))
+
+
+def make_forecast(
+    scenario: Scenario, estimates: Estimates, until: datetime.date | str | None
+) -> ForecastResult:
+    if estimates.measure != "amount":
+        raise InputError(
+            "This fit is of quantity, for unit_margin. Use outlay.forecast for revenue."
+        )
+    logs, preset = estimates.logs, estimates.preset
+    last_day, days = forecast_span(scenario, logs, until)
+    found = predict(preset, days)
+    checks = [*fit_checks(preset, found.expected.sum(axis=0), days), *input_checks(logs)]
+    refuse_if_failed(summary := summarise(scenario, logs, preset, checks))
+    table = found.table("revenue").drop(columns=["purchases_low", "purchases_high"])
+    table["p_active"] = preset.active_chance()
+    purchases, revenue = found.purchases.sum(axis=0), found.sampled.sum(axis=0)
+    summary["forecast"] = {
+        "until": f"{last_day:%Y-%m-%d}",
+        "purchases": interval(purchases),
+        "revenue": interval(revenue, float(table["revenue"].sum())),
+        "active_customers": float(table["p_active"].sum()),
+    }
+    draws = pd.DataFrame({"purchases": purchases, "revenue": revenue})
+    return ForecastResult(estimates.for_everyone(table), draws, summary)
 
 
 def parse_day(name: str, written: datetime.date | str) -> pd.Timestamp:

@@ -5,20 +5,25 @@ import tomllib
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from outlay.errors import InputError, read_bytes
-from outlay.scenarios.schema import Scenario
+from outlay.scenarios.schema import BUDGETS, MARGINS, Scenario
 
 ScenarioSource = str | Path | Mapping[str, Any] | Scenario
 Overrides = Mapping[str, Any]
 Schema = TypeVar("Schema", bound=BaseModel)
 
-# Setting one of a pair replaces the other, so that an override need not unset anything.
-_PAIRS = (("annual", "share_of_recent"), ("margin", "unit_margin"))
-_ALTERNATIVE = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+# Setting one of a set replaces the others, so that an override need not unset anything.
+_ALTERNATIVES = (MARGINS, BUDGETS, ("assumed_lift", "experiment"))
+# The keys, in each section, whose text is a path.
+_PATHS = {
+    "data": ("transactions", "contacts", "customers", "holdings", "survey"),
+    "constraints": ("do_not_contact", "must_contact", "overrides"),
+}
 
 
 def load_scenario(source: ScenarioSource, overrides: Overrides | None = None) -> Scenario:
@@ -26,12 +31,53 @@ def load_scenario(source: ScenarioSource, overrides: Overrides | None = None) ->
     where, folder = "scenario", Path()
     if isinstance(source, str | Path):
         where, folder = str(source), Path(source).parent
-        settings = _read_toml(str(source))
+        settings = _read_toml(str(source), Path())
     else:
-        settings = _unpack(source)
+        settings = unpack(source)
+    settings = _extended(settings, folder, [where])
     for key, value in (overrides or {}).items():
         _override(settings, key, value)
     return validate(Scenario, settings, where, folder)
+
+
+def _extended(settings: dict[str, Any], folder: Path, chain: list[str]) -> dict[str, Any]:
+    """On top of the scenario that it extends. Paths end up relative to `folder`."""
+    if (name := settings.pop("extends", None)) is None:
+        return settings
+    if not isinstance(name, str | Path):
+        raise InputError(f'{chain[-1]}: extends: name one scenario, as in extends = "base.toml".')
+    path = folder / name
+    if str(path.resolve()) in chain:
+        raise InputError(f"{chain[0]}: extends: {name} ends up extending itself. Remove one link.")
+    base = _extended(_read_toml(str(name), folder), path.parent, [*chain, str(path.resolve())])
+    for section, keys in _PATHS.items():
+        own = base.get(section)
+        for key in keys if isinstance(own, dict) else ():
+            assert own is not None
+            if isinstance(own.get(key), str):
+                own[key] = str(Path(name).parent / own[key])
+    _merge(base, settings)
+    return base
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> None:
+    for key in changes:
+        _make_way(base, key)
+    for key, value in changes.items():
+        # A limit for each group, or a choice of customers, is one value and is replaced whole.
+        whole = key in ("where", "min", "max")
+        if isinstance(value, dict) and isinstance(base.get(key), dict) and not whole:
+            _merge(base[key], value)
+        else:
+            base[key] = value
+
+
+def _make_way(settings: dict[str, Any], key: str) -> None:
+    for keys in _ALTERNATIVES:
+        for other in set(keys) - {key} if key in keys else ():
+            settings.pop(other, None)
+    if key == "experiment":
+        settings.pop("assumed_at", None)
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:
@@ -48,6 +94,20 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
     return overrides
 
 
+def parse_variations(variations: list[str]) -> dict[str, list[Any]]:
+    """From `key.path=first,second`."""
+    grid = {}
+    for variation in variations:
+        key, equals, text = variation.partition("=")
+        if not equals or not text.strip():
+            raise InputError(f"--vary {variation}: write it as key.path=first,second.")
+        values = parse_assignments([f"values=[{text}]"])["values"]
+        if not isinstance(values, list):
+            values = [parse_assignments([f"one={one.strip()}"])["one"] for one in text.split(",")]
+        grid[key.strip()] = values
+    return grid
+
+
 def validate(
     schema: type[Schema], settings: Overrides, where: str, folder: Path = Path()
 ) -> Schema:
@@ -56,9 +116,8 @@ def validate(
     except ValidationError as failure:
         # A misspelt key also shows up as a missing one, and the misspelling is the cause.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        path = [str(part) for part in error["loc"]]
+        path, known = _follow(schema, error["loc"])
         if error["type"] == "extra_forbidden":
-            known = _known_keys(schema, path[:-1])
             close = difflib.get_close_matches(path[-1], known, n=1)
             cure = f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(known)}."
             problem = f"unknown key. {cure}"
@@ -71,14 +130,14 @@ def validate(
         raise InputError(": ".join(filter(None, [where, ".".join(path), problem]))) from None
 
 
-def _read_toml(name: str) -> dict[str, Any]:
+def _read_toml(name: str, folder: Path) -> dict[str, Any]:
     bundled = {
         file.name.removesuffix(".toml"): file
         for file in resources.files("outlay.scenarios").iterdir()
         if file.name.endswith(".toml")
     }
-    if Path(name).is_file():
-        content = read_bytes(Path(name))
+    if (folder / name).is_file():
+        content = read_bytes(folder / name)
     elif name in bundled:
         content = bundled[name].read_bytes()
     else:
@@ -90,10 +149,10 @@ def _read_toml(name: str) -> dict[str, Any]:
         raise InputError(f"{name}: {error}. A scenario is TOML, saved as UTF-8.") from None
 
 
-def _unpack(value: Any) -> Any:
+def unpack(value: Any) -> Any:
     """Nested dicts of our own to change, which share the caller's DataFrames."""
     if isinstance(value, Mapping | BaseModel):
-        return {key: _unpack(item) for key, item in dict(value).items()}
+        return {key: unpack(item) for key, item in dict(value).items()}
     return value
 
 
@@ -105,16 +164,26 @@ def _override(settings: dict[str, Any], key: str, value: Any) -> None:
         settings = settings[section]
         if not isinstance(settings, dict):
             raise InputError(f"{key}: {section} holds a value, not further keys.")
-    settings.pop(_ALTERNATIVE.get(name, name), None)
-    settings[name] = _unpack(value)
+    _make_way(settings, name)
+    settings[name] = unpack(value)
 
 
-def _known_keys(schema: Any, path: list[str]) -> list[str]:
-    for part in path:
+def _follow(schema: Any, location: tuple[int | str, ...]) -> tuple[list[str], list[str]]:
+    """An error's keys, without the names of a union's members; and the last section's keys."""
+    path, known = [], []
+    for part in map(str, location):
+        while get_origin(schema) is Annotated:
+            schema = get_args(schema)[0]
+        if get_origin(schema) in (Union, UnionType):
+            members = [member for member in get_args(schema) if member is not type(None)]
+            if len(members) > 1:
+                schema = next((one for one in members if getattr(one, "__name__", 0) == part), None)
+                continue
+            schema = members[0]
+        path.append(part)
         if get_origin(schema) is dict:
             schema = get_args(schema)[1]
         else:
-            schema = schema.model_fields[part].annotation
-            if get_origin(schema) is not dict and get_args(schema):
-                schema = get_args(schema)[0]
-    return list(schema.model_fields)
+            fields = getattr(schema, "model_fields", {})
+            known, schema = list(fields), fields[part].annotation if part in fields else None
+    return path, known

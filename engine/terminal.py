@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import Progress, TaskID
 from rich.table import Table
 
-from outlay.presenting.blocks import Grid, Heading
+from outlay.presenting.blocks import Grid, Heading, Lead, Verbatim
 from outlay.presenting.telling import tell
 
 
@@ -63,7 +63,12 @@ def show(summary: dict[str, Any], out: Path) -> None:
         if isinstance(block, str):
             console.print(printable(block), end="\n\n")
         elif isinstance(block, Heading):
-            console.print(block.text, style="bold", end="\n\n")
+            console.print(printable(block.text), style="bold", end="\n\n")
+        elif isinstance(block, Lead):
+            console.print(printable(" ".join(block.sentences)), end="\n\n")
+        elif isinstance(block, Verbatim):
+            lines = map(printable, block.text.splitlines())
+            console.print("\n".join(lines), soft_wrap=True, end="\n\n")
         elif isinstance(block, Grid):
             console.print(_table(block), "")
 
@@ -72,7 +77,7 @@ def _table(grid: Grid) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, header in enumerate(grid.headers):
         table.add_column(
-            header,
+            printable(header),
             justify="right" if place else "left",
             overflow="fold",
             no_wrap=not place,

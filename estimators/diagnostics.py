@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from outlay.estimators.arrays import Floats
 
@@ -18,6 +17,8 @@ class Convergence:
 
 def convergence(draws: Floats) -> Convergence:
     """`draws` is chains by draws."""
+    from arviz_stats.base import array_stats  # slow to import, and a stored fit needs none
+
     if np.ptp(draws) == 0:
         return Convergence(1.0, float(draws.size))
     return Convergence(float(array_stats.rhat(draws)), float(array_stats.ess(draws)))

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -24,6 +26,22 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread(function: Function) -> Function:
+    """Our own threads fill the cores, and one BLAS thread gives the same sums on any machine."""
+
+    @wraps(function)
+    def limited(*arguments: Any, **named: Any) -> Any:
+        with _libraries().limit(limits=1):
+            return function(*arguments, **named)
+
+    return cast(Function, limited)
 
 
 def _ignore_progress(stage: str, share: float) -> None:

@@ -17,9 +17,10 @@ from outlay.optimizers.operators import (
     StepOrReset,
 )
 
-CUSTOMERS_A_BLOCK = 256
+CUSTOMERS_A_BLOCK = 2048
 # With a certificate, customers still short after this many generations get a fresh population.
 RESTART_GENERATIONS = 8
+NARROW_AT = 0.9
 
 
 @dataclass(frozen=True)
@@ -123,4 +124,10 @@ def _search_block(
             genes, values[short] = algorithm.pop[0].get("X", "values")
             policies[short] = problem.policies(genes)
             totals.append(float(values.sum()))
+            # Those who have reached their certificate leave the search.
+            if 0 < (left := values[short] < target[short]).mean() < NARROW_AT:
+                short = short[left]
+                algorithm.pop = problem.only(algorithm.pop, left)
+                problem = ContactProblem(objective, customers[short], most, policies[short])
+                algorithm.problem = problem
     return len(totals)

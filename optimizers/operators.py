@@ -13,7 +13,12 @@ from pymoo.core.problem import Problem
 from pymoo.core.sampling import Sampling
 from pymoo.core.survival import Survival
 
-from outlay.optimizers.arrays import Counts, Objective, Values
+from outlay.optimizers.arrays import Counts, Flags, Objective, Values
+
+
+def _population(policies: Counts, values: Values) -> Any:
+    genes = policies.reshape(len(policies), -1)
+    return Population.new(X=genes, values=values, F=-values.sum(axis=1, keepdims=True))
 
 
 class ContactProblem(Problem):
@@ -30,6 +35,11 @@ class ContactProblem(Problem):
 
     def values(self, genes: Counts) -> Values:
         return self.objective(self.customers, self.policies(genes))
+
+    def only(self, population: Any, kept: Flags) -> Any:
+        """The population with only these customers' genes."""
+        genes, values = population.get("X", "values")
+        return _population(self.policies(genes)[:, kept], values[:, kept])
 
     def _evaluate(self, genes: Counts, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         out["values"] = self.values(genes)
@@ -106,11 +116,9 @@ class CustomerSurvival(Survival):
         self, problem: ContactProblem, population: Any, *, n_survive: int, **kwargs: Any
     ) -> Any:
         genes, values = population.get("X", "values")
-        order = np.argsort(-values.T, axis=1, kind="stable")
+        order = np.argsort(np.ascontiguousarray(-values.T), axis=1)
         # Copies go last, or the best policy would soon be the only one.
         copy = np.diff(np.take_along_axis(values.T, order, axis=1), prepend=np.inf) == 0
         order = np.take_along_axis(order, np.argsort(copy, kind="stable")[:, :n_survive], axis=1).T
         customers = np.arange(values.shape[1])
-        values = values[order, customers]
-        genes = problem.policies(genes)[order, customers].reshape(len(order), -1)
-        return Population.new(X=genes, values=values, F=-values.sum(axis=1, keepdims=True))
+        return _population(problem.policies(genes)[order, customers], values[order, customers])

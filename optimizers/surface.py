@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from outlay.optimizers.arrays import Counts, Values
-from outlay.optimizers.frontier import Frontier, efficient_among
+from outlay.optimizers.frontier import cost_of, efficient_among
+from outlay.optimizers.options import Candidates
 
 MOST_POLICIES = 5000
 CUSTOMERS_A_BLOCK = 256
@@ -35,7 +36,8 @@ class Grid:
         """Of the grid's policy at or below each one."""
         place = np.zeros(policies.shape[:-1], dtype=np.int64)
         for channel, levels in enumerate(self.levels):
-            place = place * len(levels) + policies[..., channel] // self.steps[channel]
+            level = np.minimum(policies[..., channel], self.most[channel])
+            place = place * len(levels) + level // self.steps[channel]
         return place
 
 
@@ -56,14 +58,15 @@ class Surface:
     def gain(self, customers: Counts, policies: Counts) -> Values:
         """`policies` ends in customers by channels."""
         cells = customers * self.extra_margin.shape[1] + self.grid.place_of(policies)
-        gain: Values = self.extra_margin.ravel().take(cells).astype(float)
-        for channel, cost in enumerate(self.contact_cost):
-            gain -= policies[..., channel] * cost
-        return gain
+        cost = cost_of(self.contact_cost, customers, policies)
+        return np.asarray(self.extra_margin.ravel().take(cells) - cost)
 
-    def frontier(self) -> Frontier:
-        policies = self.grid.places * self.grid.steps
-        policies = policies[np.argsort(policies @ self.contact_cost, kind="stable")]
-        count = len(self.extra_margin)
+    def reach(self, start: Counts) -> Counts:
+        return np.maximum(start, self.grid.most)
+
+    def frontier(self) -> Candidates:
+        policies, count = self.grid.places * self.grid.steps, len(self.extra_margin)
         blocks = np.array_split(np.arange(count), math.ceil(count / CUSTOMERS_A_BLOCK))
-        return efficient_among(self.gain, [(customers, policies) for customers in blocks])
+        return efficient_among(
+            self.gain, self.contact_cost, [(customers, policies) for customers in blocks]
+        )

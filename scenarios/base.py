@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidat
 MOST_CONTACTS = 365
 
 
-def _source(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
+def read_source(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
     if isinstance(value, pd.DataFrame):
         return value
     if isinstance(value, str | Path):
@@ -17,11 +17,13 @@ def _source(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
     raise ValueError("give a file's path or a DataFrame")
 
 
-def _describe_source(source: Path | pd.DataFrame) -> str:
+def describe_source(source: Path | pd.DataFrame) -> str:
     return str(source) if isinstance(source, Path) else "<DataFrame>"
 
 
-Source = Annotated[Path | pd.DataFrame, PlainValidator(_source), PlainSerializer(_describe_source)]
+Source = Annotated[
+    Path | pd.DataFrame, PlainValidator(read_source), PlainSerializer(describe_source)
+]
 Share = Annotated[float, Field(ge=0, le=1)]
 Contacts = Annotated[int, Field(ge=0, le=MOST_CONTACTS)]
 Money = Annotated[float, Field(ge=0, le=1e12)]
@@ -36,7 +38,7 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
     )
 
-    def _at_most_one(self, first: str, second: str) -> Self:
-        if getattr(self, first) is not None and getattr(self, second) is not None:
-            raise ValueError(f"give {first} or {second}, not both")
+    def _at_most_one(self, *keys: str) -> Self:
+        if len(given := [key for key in keys if getattr(self, key) is not None]) > 1:
+            raise ValueError(f"give {given[0]} or {given[1]}, not both")
         return self

@@ -1,6 +1,7 @@
 """The scenario: data, economics, channels, budget and settings. `docs/scenario.md` has each key."""
 
 import datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -12,27 +13,49 @@ from pydantic import (
 )
 
 from outlay.scenarios.base import MOST_CONTACTS, Contacts, Money, Section, Share
+from outlay.scenarios.constraints import Constraints
 from outlay.scenarios.data import Data
 
 MOST_CHANNELS = 12
 LONGEST_HORIZON_MONTHS = 120
 
-Rule = Literal["current", "status_quo", "regression", "optimal", "esp", "rfm", "joint"]
+Rule = Literal["current", "status_quo", "regression", "optimal", "esp", "rfm", "joint", "cvar"]
+# A scenario gives one key of each of these sets.
+MARGINS = ("margin", "unit_margin")
+BUDGETS = ("annual", "share_of_recent", "target_roi", "target_marginal_roi", "match_current")
 
 
 class Economics(Section):
     margin: float | None = Field(default=None, gt=0, le=1)
     unit_margin: PositiveFloat | None = None
+    margin_column: str | None = None
     monthly_discount_rate: float = Field(default=0.0125, ge=0, le=0.1)
     horizon_months: int = Field(default=36, ge=1, le=LONGEST_HORIZON_MONTHS)
 
     @model_validator(mode="after")
     def _one_margin(self) -> Self:
-        return self._at_most_one("margin", "unit_margin")
+        return self._at_most_one(*MARGINS)
+
+
+class Experiment(Section):
+    """A 90% range for the rise in revenue, over no contact, at so many contacts a year."""
+
+    lift: tuple[float, float]
+    contacts: Annotated[PositiveFloat, Field(le=MOST_CONTACTS)]
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if not -1 < self.lift[0] <= self.lift[1] <= 10:
+            raise ValueError("lift is [low, high], as shares above -1 and up to 10: 5% is 0.05")
+        return self
 
 
 class Channel(Section):
     unit_cost: Money
+    unit_cost_column: str | None = None
+    salaried: bool = False
+    hours: float | None = Field(default=None, ge=0, le=1000)
+    experiment: Experiment | None = None
     includes: list[str] | None = Field(default=None, min_length=1)
     assumed_lift: tuple[float, float] | None = None
     assumed_at: PositiveFloat | None = None
@@ -47,16 +70,32 @@ class Channel(Section):
             raise ValueError(
                 "assumed_lift is [low, high], as shares above -0.5 and up to 2: 5% is 0.05"
             )
-        return self
+        return self._at_most_one("assumed_lift", "experiment")
+
+    @property
+    def stated(self) -> Experiment | None:
+        """The response, where it does not come from the log."""
+        if self.assumed_lift and self.assumed_at:
+            return Experiment.model_construct(lift=self.assumed_lift, contacts=self.assumed_at)
+        return self.experiment
 
 
 class Budget(Section):
     annual: Money | None = None
     share_of_recent: float | None = Field(default=None, ge=0, le=10)
+    target_roi: float | None = Field(default=None, ge=0, le=1000)
+    target_marginal_roi: float | None = Field(default=None, ge=0, le=1000)
+    match_current: Literal[True] | None = None
+    scale: float = Field(default=1, ge=0, le=100)
 
     @model_validator(mode="after")
     def _one_basis(self) -> Self:
-        return self._at_most_one("annual", "share_of_recent")
+        return self._at_most_one(*BUDGETS)
+
+    @property
+    def basis(self) -> str | None:
+        """The key that sets it."""
+        return next((key for key in BUDGETS if getattr(self, key) is not None), None)
 
 
 class Wallet(Section):
@@ -114,6 +153,10 @@ class Plan(Section):
     objective: Literal["gain", "clv"] = "gain"
     act_on_evidence: bool = True
     search: Search = Search()
+    tail: float = Field(default=0.1, ge=0.01, le=1)
+    caution: Share = 1
+    start: datetime.date | None = None
+    owner_column: str | None = None
 
 
 class Scenario(Section):
@@ -124,6 +167,7 @@ class Scenario(Section):
         default={}, max_length=MOST_CHANNELS
     )
     budget: Budget = Budget()
+    constraints: Constraints = Constraints()
     wallet: Wallet = Wallet()
     model: Model = Model()
     plan: Plan = Plan()
@@ -150,14 +194,25 @@ class Scenario(Section):
         if self.model.purchases == "extended" and not self.plan.act_on_evidence:
             raise ValueError('plan.act_on_evidence = false needs model.purchases = "paper"')
         for name, channel in self.channels.items():
-            stated = channel.assumed_lift or channel.current_contacts is not None
+            stated = channel.stated or channel.current_contacts is not None
             if stated and self.model.purchases == "paper":
                 raise ValueError(
                     f"channels.{name}: the paper's model learns every channel from the contact "
-                    "log. "
-                    'Remove assumed_lift and current_contacts, or set model.purchases = "extended"'
+                    "log. Remove assumed_lift, experiment and current_contacts, or set "
+                    'model.purchases = "extended"'
                 )
         return self
+
+    @property
+    def has_contact_log(self) -> bool:
+        if firm := self.data.simulation:
+            return firm.contact_log and firm.firm != "bank"
+        return self.data.contacts is not None
+
+    def files(self) -> list[Path]:
+        """Every input."""
+        sources = (*dict(self.data).values(), *dict(self.constraints).values())
+        return [source for source in sources if isinstance(source, Path)]
 
     def resolved(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)

@@ -33,6 +33,7 @@ class Simulation(Section):
     inbound_share: Share = 0
     deal_share: Share = 0
     rare_contacts: NonNegativeInt = 0
+    owners: int = Field(default=0, ge=0, le=1000)
     wallets: bool = False
     survey_share: Share = 0.3
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from outlay.backtesting.holdout import Holdout
 from outlay.estimators.arrays import Floats
-from outlay.fitting import Fit
+from outlay.fitting import Estimates
 from outlay.forecasting import Prediction
 from outlay.uncertainty import interval
 from outlay.verdicts import Check
@@ -16,7 +16,7 @@ NOTABLE_ERROR = 0.1
 
 
 def score_forecast(
-    fit: Fit, prediction: Prediction, holdout: Holdout
+    fit: Estimates, prediction: Prediction, holdout: Holdout
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Each customer's forecast and outcome, and the errors for `summary.json`."""
     size = "revenue" if fit.measure == "amount" else "quantity"
@@ -47,7 +47,7 @@ def score_forecast(
     return table, accuracy
 
 
-def _naive_rules(fit: Fit, days: float, size: str) -> dict[str, pd.DataFrame]:
+def _naive_rules(fit: Estimates, days: float, size: str) -> dict[str, pd.DataFrame]:
     bought = fit.logs.purchases.purchases(fit.measure)
     counts, firsts = np.diff(bought.start), bought.start[:-1]
     mean = np.add.reduceat(bought.amount, firsts) / counts

@@ -9,8 +9,10 @@ from outlay.backtesting.holdout import Holdout
 from outlay.backtesting.paper_tables import model_evaluation, response_distributions
 from outlay.checks import fit_checks
 from outlay.estimators.arrays import DAYS_A_MONTH
-from outlay.fitting import Fit
+from outlay.estimators.execution import one_blas_thread
+from outlay.fits import Fit
 from outlay.forecasting import predict
+from outlay.planning.assembly import plan_by_rules, summarise_fit
 from outlay.presets.paper import PaperPreset
 from outlay.reading.checks import input_checks
 from outlay.results import BacktestResult
@@ -24,20 +26,26 @@ SELECTION_NOT_EFFECT = (
 )
 
 
-def assemble(fit: Fit, holdout: Holdout, with_rules: bool, compare_models: bool) -> BacktestResult:
+@one_blas_thread
+def assemble(
+    fitted: Fit, holdout: Holdout, with_rules: bool, compare_models: bool
+) -> BacktestResult:
+    fit, scenario = fitted.estimates, fitted.scenario
     prediction = predict(fit.preset, holdout.days)
     customers, accuracy = score_forecast(fit, prediction, holdout)
-    checks, plans = accuracy_checks(accuracy), {}
+    checks = accuracy_checks(accuracy)
+    plans: dict[str, pd.DataFrame] = {}
     if with_rules:
-        planned = fit.unvetted_plan(fit.scenario)
-        summary, plans = planned.summary, planned.plans
-        money = holdout.money(fit.measure).reset_index(drop=True)
+        groundwork = fitted.groundwork
+        problem = groundwork.problem(scenario)
+        _, plans, summary = plan_by_rules(groundwork, problem, summarise_fit(groundwork, problem))
+        money = holdout.money(fit.measure, problem.planner.rates).reset_index(drop=True)
         customers, checks = customers.join(money), checks + holdout.cost_checks()
         for name, plan in plans.items():
             summary["rules"][name] |= money[plan["selected"]].sum().to_dict()
     else:
         in_sample = fit_checks(fit.preset, prediction.expected.sum(axis=0), holdout.days)
-        summary = summarise(fit.scenario, fit.logs, fit.preset, in_sample + input_checks(fit.logs))
+        summary = summarise(scenario, fit.logs, fit.preset, in_sample + input_checks(fit.logs))
     summary["checks"] += [check.entry() for check in checks]
     span: dict[str, Any] = {
         "cutoff": summary["as_of"],
@@ -50,7 +58,7 @@ def assemble(fit: Fit, holdout: Holdout, with_rules: bool, compare_models: bool)
     if isinstance(fit.preset, PaperPreset):
         coefficients = fit.preset.coefficients().set_axis(fit.logs.purchases.buyers)
         if compare_models:
-            summary["model_evaluation"] = model_evaluation(fit.preset, fit.scenario.model)
+            summary["model_evaluation"] = model_evaluation(fit.preset, scenario.model)
         summary["response_distributions"] = response_distributions(coefficients)
     return BacktestResult(
         customers, plans, coefficients.reset_index(drop=coefficients.empty), summary

@@ -9,8 +9,7 @@ from outlay.errors import InputError, TooEarlyError
 from outlay.estimators.arrays import DAYS_A_MONTH, Floats
 from outlay.forecasting import forecast_span
 from outlay.loading import load_scenario
-from outlay.planning.budget import unit_costs
-from outlay.planning.money import annuity, discounted, margin_rate
+from outlay.planning.money import Rates, annuity, discounted
 from outlay.reading import cells
 from outlay.reading.logs import Logs, read_logs
 from outlay.reading.periods import DAY
@@ -49,23 +48,30 @@ class Holdout:
         rows = self.whole.purchases.rows
         return self._total(rows, rows[measure])
 
-    def money(self, measure: str) -> pd.DataFrame:
+    def money(self, measure: str, rates: Rates) -> pd.DataFrame:
         """Present values at the cutoff, of the contacts that were made and the margin earned."""
-        rows, costs, economics = (
+        rows, economics, log = (
             self.whole.purchases.rows,
-            unit_costs(self.scenario),
             self.scenario.economics,
+            self.whole.contacts,
         )
-        margin = self._total(rows, rows[measure] * margin_rate(economics), present=True)
-        stated = [channel.current_contacts or 0 for channel in self.scenario.channels.values()]
+        channels, usual = self.scenario.channels.values(), economics.margin or economics.unit_margin
+        # Those with no purchase by the cutoff have no rates of their own.
+        own = pd.DataFrame(
+            np.column_stack([rates.margin, rates.costs]), self.known.purchases.buyers
+        )
+        own = own.reindex(self.known.purchases.everyone).fillna(
+            dict(enumerate([usual, *(channel.unit_cost for channel in channels)]))
+        )
+        margin = own[0] * self._total(rows, rows[measure], present=True)
         months = max(round(self.days / DAYS_A_MONTH), 1)
-        cost = pd.Series(
-            costs @ stated * annuity(economics.model_copy(update={"horizon_months": months})),
-            index=margin.index,
-        )
-        if log := self.whole.contacts:
-            made = log.rows[log.rows["kind"] != "inbound"]
-            cost += self._total(made, made["count"] * costs[made["channel"]], present=True)
+        years = annuity(economics.model_copy(update={"horizon_months": months}))
+        cost = 0 * margin
+        for place, channel in enumerate(channels):
+            cost += own[place + 1] * (channel.current_contacts or 0) * years
+            if log:
+                made = log.rows[(log.rows["kind"] != "inbound") & (log.rows["channel"] == place)]
+                cost += own[place + 1] * self._total(made, made["count"], present=True)
         return pd.DataFrame({"observed_profit": margin - cost, "observed_cost": cost})
 
     def cost_checks(self) -> list[Check]:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from outlay.estimators.purchases.paper.comparison import Scored, compare_models
 from outlay.presets import sampling_of
@@ -16,10 +15,9 @@ QUANTILES = {"min": 0, "low": 0.05, "median": 0.5, "high": 0.95, "max": 1}
 
 
 def model_evaluation(preset: PaperPreset, model: Model) -> dict[str, Any]:
-    with threadpool_limits(1):
-        found = compare_models(
-            preset.posterior.spells, preset.by_segments, sampling_of(model), preset.execution
-        )
+    found = compare_models(
+        preset.posterior.spells, preset.by_segments, sampling_of(model), preset.execution
+    )
     models: dict[str, dict[str, Any]] = {
         name: _fit(scored) for name, scored in found.scores.items()
     }

@@ -1,147 +1,107 @@
 """Every rule's plan, valued on the same draws."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from outlay.estimators.arrays import Floats, Integers
-from outlay.estimators.execution import Execution
-from outlay.planning.budget import Allowance, Today, contact_limits, set_budget, unit_costs
-from outlay.planning.evidence import Evidence
-from outlay.planning.headroom import cap_by_wallets
-from outlay.planning.money import annuity
-from outlay.planning.rules import Choice, Chooser, Unavailable
-from outlay.planning.scores import esp_scores, rfm_scores
-from outlay.planning.valuation import Valuation
-from outlay.presets import Preset
-from outlay.reading.logs import Logs
-from outlay.scenarios.schema import Scenario
-from outlay.uncertainty import bounds
+from outlay.estimators.arrays import Floats
+from outlay.optimizers.options import ConflictError
+from outlay.optimizers.tail import Trial, maximise_tail
+from outlay.planning.appraisal import Appraisal
+from outlay.planning.budget import Allowance, stated_budget
+from outlay.planning.curve import TARGETS, Curve
+from outlay.planning.groundwork import Groundwork, Problem
+from outlay.planning.planner import Choice, Stage
+from outlay.planning.rules import Chooser, Proposal
+from outlay.planning.scores import Unavailable
 
 
-@dataclass(frozen=True)
-class RulePlan:
-    """Draws are of totals over all customers."""
-
+class RulePlan(NamedTuple):
     choice: Choice
-    table: pd.DataFrame  # a row for each buyer
-    planned_cost: float  # a year, leaving out held contacts
-    clv: float
-    outcome: Floats
-    gain: Floats
-    first_year_gain: Floats
+    value: Appraisal
 
 
 @dataclass(frozen=True)
 class Comparison:
     allowance: Allowance
+    stage: Stage
+    curve: Curve
     plans: dict[str, RulePlan]
     unavailable: dict[str, str]
     rule: str  # the one to follow
-    gain_without_budget: float
-    margin_today: Floats  # draws of the total, which only the purchase model's chains move
 
 
-def compare_rules(
-    scenario: Scenario,
-    logs: Logs,
-    today: Today,
-    preset: Preset,
-    evidence: list[Evidence],
-    headroom: Floats | None,
-    execution: Execution,
-) -> Comparison:
-    planned = np.array([channel.planned for channel in evidence])
-    costs, limits = unit_costs(scenario), contact_limits(scenario)
-    valuation = preset.valuation(evidence, costs[planned], scenario.economics)
-    allowance = set_budget(scenario, logs, today, planned, valuation.baseline.expected.mean(axis=1))
-    most = np.array([channel.most_contacts for channel in evidence])
-    current, held_today = today.ordinary[:, planned], today.deals + today.ordinary * ~planned
-    if headroom is not None:
-        valuation = cap_by_wallets(valuation, current, headroom, preset.active_chance())
-    # Held contacts are taken to earn just what they cost, so cutting them is no gain.
-    held = held_today @ costs * annuity(scenario.economics)
-    chooser = Chooser(
-        scenario.plan, valuation, most[planned], limits[planned], allowance.free, held
+def find_budget(groundwork: Groundwork, problem: Problem) -> tuple[Allowance, Curve, Choice]:
+    """With the `joint` plan at that budget."""
+    scenario, planner, logs = problem.scenario, problem.planner, groundwork.estimates.logs
+    curve, budget, annual = Curve(planner, problem.appraiser), scenario.budget, np.inf
+    try:
+        if budget.basis in TARGETS:
+            allowance = curve.meet(budget).scaled(budget.scale)
+        else:
+            deal_cost = float(planner.rates.spend(planner.today.deals).sum())
+            today = problem.response.today
+            allowance = stated_budget(scenario, logs, today, planner.rates, deal_cost)
+        annual = allowance.annual
+        return allowance, curve, curve.settle(annual, budget)
+    except ConflictError as conflict:
+        planner.refuse(annual, conflict, logs.purchases.buyers)
+
+
+def compare_rules(groundwork: Groundwork, problem: Problem) -> Comparison:
+    settings, planner, appraiser = problem.scenario.plan, problem.planner, problem.appraiser
+    allowance, curve, joint = find_budget(groundwork, problem)
+    stage, current = planner.stage(allowance.annual), problem.restrictions.current
+    chooser, today = (
+        Chooser(settings, planner, stage, appraiser),
+        current.ordinary[:, planner.planned],
     )
+    found = problem.search()
+    best = stage.region.mend(found.policies, planner.top(stage.region), planner.gains.objective)
     proposals = {
-        "status_quo": Choice(current),
-        "regression": chooser.regression(logs, planned, current),
-        "optimal": chooser.optimal(execution),
+        "status_quo": Proposal(today),
+        "regression": chooser.regression(groundwork.estimates.logs, today),
+        "optimal": Proposal(best, found.gap, found.generations),
     }
     choices: dict[str, Choice | Unavailable] = {"current": Choice(current)}
     for name, proposal in proposals.items():
-        choices |= (
-            chooser.select_customers(name, proposal)
-            if isinstance(proposal, Choice)
-            else {name: proposal}
-        )
-    for name, score in (("esp", esp_scores(logs)), ("rfm", rfm_scores(logs, preset))):
-        choices[name] = (
-            score
-            if isinstance(score, Unavailable)
-            else replace(chooser.by_score(current, score.values), note=score.note)
-        )
-    choices["joint"] = chooser.joint()
-    plans = {}
-    for name, choice in choices.items():
-        if isinstance(choice, Choice):
-            contacts = (held_today if name == "current" else allowance.held).copy()
-            contacts[:, planned] += choice.policies
-            plans[name] = _value(scenario, valuation, choice, contacts, today.deals, held)
+        choices |= chooser.select_customers(name, proposal)
+    for name, scores in groundwork.scores(problem.response.ahead).items():
+        choices[name] = chooser.by_score(today, scores)
+    choices["joint"] = joint
+    affordable = not planner.constraints.broken_by(current.total, allowance.annual)
+    if settings.rule == "cvar":
+        choices["cvar"] = _cautious(problem, curve, stage, joint, affordable)
+    plans = {
+        name: RulePlan(choice, appraiser.appraise(choice.contacts))
+        for name, choice in choices.items()
+        if isinstance(choice, Choice)
+    }
     unavailable = {
         name: why.reason for name, why in choices.items() if isinstance(why, Unavailable)
     }
-
-    rule: str = scenario.plan.rule
-    in_budget = plans["current"].table["annual_cost"].sum() <= allowance.annual * (1 + 1e-12)
-    if in_budget and (today.ordinary <= limits).all():
-        if plans["current"].gain.mean() > plans["joint"].gain.mean():
-            choice = replace(
-                plans["joint"].choice, policies=current, note="Today's contacts are best."
-            )
-            plans["joint"] = replace(plans["current"], choice=choice)
-        if rule in plans and plans["current"].gain.mean() > plans[rule].gain.mean():
-            rule = "current"
-    return Comparison(
-        allowance, plans, unavailable, rule, float(chooser.optimum.sum()), valuation.total_today
-    )
+    rule: str = settings.rule
+    if affordable and rule in plans and curve.today.gain.mean() > plans[rule].value.gain.mean():
+        rule = "current"
+    return Comparison(allowance, stage, curve, plans, unavailable, rule)
 
 
-def _value(
-    scenario: Scenario,
-    valuation: Valuation,
-    choice: Choice,
-    contacts: Integers,
-    deals: Integers,
-    held: Floats,
-) -> RulePlan:
-    value = valuation.value(choice.policies)
-    clv = value.clv.mean(axis=1) - held
-    low, high = bounds(value.outcome - held[:, None], clv)
-    made, tied = (
-        pd.DataFrame(counts, columns=list(scenario.channels)) for counts in (contacts, deals)
-    )
-    money = {
-        "annual_cost": contacts @ unit_costs(scenario),
-        "clv": clv,
-        "clv_low": low,
-        "clv_high": high,
-        "gain": value.gain.mean(axis=1),
-    }
-    parts = [
-        made.any(axis=1).to_frame("selected"),
-        made.add_prefix("contacts_"),
-        pd.DataFrame(money),
-        tied.loc[:, tied.any()].add_prefix("deal_contacts_"),
-    ]
-    return RulePlan(
-        choice,
-        pd.concat(parts, axis=1),
-        planned_cost=float(choice.policies.sum(axis=0) @ valuation.unit_costs),
-        clv=float(clv.sum()),
-        outcome=value.outcome.sum(axis=0) - held.sum(),
-        gain=value.gain.sum(axis=0),
-        first_year_gain=value.first_year_gain.sum(axis=0),
-    )
+def _cautious(
+    problem: Problem, curve: Curve, stage: Stage, joint: Choice, affordable: bool
+) -> Choice:
+    """The plan whose change from today is best in its worst draws."""
+    planner, settings, appraiser = problem.planner, problem.scenario.plan, problem.appraiser
+
+    def trial(choice: Choice) -> Trial[Choice]:
+        change = appraiser.totals(choice.contacts).gain - curve.today.gain
+        return Trial(choice, change, choice.shortfall)
+
+    def best_under(weights: Floats) -> Trial[Choice]:
+        gains = problem.response.valuation.gains(problem.terms, weights / weights.sum())
+        return trial(replace(planner, gains=gains).joint(stage.annual))
+
+    known = [trial(joint), *([trial(Choice(curve.today.contacts))] if affordable else [])]
+    choice, short = maximise_tail(best_under, known, settings.tail, settings.caution)
+    size = abs(float((known[0].draws + curve.today.gain).mean()))
+    return Choice(choice.contacts, short / (size or 1), short, note=choice.note)

@@ -15,6 +15,8 @@ from outlay.reading.logs import Logs
 from outlay.scenarios.base import MOST_CONTACTS
 from outlay.scenarios.schema import Scenario
 
+Kind = Literal["observational", "experiment", "assumed"]
+
 LARGEST_STANDARD_ERROR = 0.05
 CLEAR_STANDARD_ERRORS = 3
 # A channel less likely than this to raise revenue gets no money. The bar is lower once any
@@ -45,7 +47,7 @@ class Finding:
 @dataclass(frozen=True)
 class Evidence:
     name: str
-    kind: Literal["observational", "assumed"]
+    kind: Kind
     finding: Finding | None
     lift: Lift | None  # None where the channel is unmeasured
     typical_contacts: int
@@ -60,7 +62,7 @@ class Evidence:
 
     @property
     def measured(self) -> bool:
-        return self.kind == "observational" and self.lift is not None
+        return self.kind != "assumed" and self.lift is not None
 
     @property
     def typical_rise(self) -> Floats:
@@ -76,6 +78,8 @@ class Evidence:
 
     @property
     def shows_response(self) -> bool:
+        if self.kind == "experiment":
+            return self.chance_of_a_rise >= CONVINCING_CHANCE
         if not (self.measured and self.finding):
             return False
         # The prior expects large lifts or none, so it alone would dismiss a small but precise one.
@@ -105,11 +109,37 @@ def examine(logs: Logs, responses: dict[int, ChannelResponse]) -> dict[int, Find
     return findings
 
 
-def _levels(log: ContactLog, channel: int) -> tuple[int, int]:
-    """The median and the highest well-supported count in a contacted customer-year."""
+def measure_lifts(
+    logs: Logs,
+    names: list[str],
+    findings: dict[int, Finding],
+    measured: dict[int, tuple[ChannelResponse, Floats]],
+    draws: int,
+    execution: Execution,
+) -> dict[int, Lift]:
+    """`measured` has each conclusive channel's response and its customers' recent lift."""
+    lifts = {}
+    for place, (response, recent) in measured.items():
+        assert logs.contacts is not None
+        usual = logs.contacts.yearly("ordinary", max(int(logs.contacts.years), 1))[:, place]
+        days, most = logs.purchases.periods.days, findings[place].most_contacts
+        random = execution.stream(f"lift {names[place]}")
+        lifts[place] = measured_lift(
+            response, recent, np.round(usual).astype(int), days, most, draws, random
+        )
+    return lifts
+
+
+def yearly_counts(log: ContactLog, channel: int) -> Integers:
+    """The contacts in each contacted customer-year, the most first."""
     years = range(max(int(log.years + 0.25), 1))
     counts = np.concatenate([log.yearly("ordinary", skip=year)[:, channel] for year in years])
-    counts = np.sort(np.round(counts[counts > 0]).clip(1, MOST_CONTACTS))[::-1]
+    return np.sort(np.round(counts[counts > 0]).clip(1, MOST_CONTACTS).astype(np.int64))[::-1]
+
+
+def _levels(log: ContactLog, channel: int) -> tuple[int, int]:
+    """The median and the highest well-supported count in a contacted customer-year."""
+    counts = yearly_counts(log, channel)
     if not len(counts):
         return 1, 1
     middle = len(counts) // 2
@@ -122,39 +152,32 @@ def weigh_evidence(
     logs: Logs,
     today: Integers,
     findings: dict[int, Finding],
-    measured: dict[int, tuple[ChannelResponse, Floats]],
+    lifts: dict[int, Lift],
     draws: int,
     execution: Execution,
 ) -> list[Evidence]:
-    """`measured` has each conclusive channel's response and its customers' recent lift."""
     evidence = []
     for place, (name, channel) in enumerate(scenario.channels.items()):
-        finding, random = findings.get(place), execution.stream(f"lift {name}")
-        if channel.assumed_lift and channel.assumed_at:
-            most = channel.max_contacts
+        finding = findings.get(place)
+        if stated := channel.stated:
+            most, typical = channel.max_contacts, max(round(stated.contacts), 1)
             if most is None:
-                if finding is None:
+                if finding is None and channel.experiment is None:
                     raise InputError(
                         f"channels.{name}.max_contacts: no log shows how many contacts a year are "
                         "reasonable in this channel. Add this key."
                     )
-                most = finding.most_contacts
-            typical = max(round(channel.assumed_at), 1)
+                most = finding.most_contacts if finding else typical
             tabulated = min(max(most, typical, int(today[:, place].max())), MOST_CONTACTS)
+            random = execution.stream(f"lift {name}")
             lift = assumed_lift(
-                *channel.assumed_lift, channel.assumed_at, today[:, place], tabulated, draws, random
+                *stated.lift, stated.contacts, today[:, place], tabulated, draws, random
             )
-            evidence.append(Evidence(name, "assumed", finding, lift, typical, most))
-        elif finding and place in measured:
-            assert logs.contacts is not None
-            usual = logs.contacts.yearly("ordinary", max(int(logs.contacts.years), 1))[:, place]
-            days, most = logs.purchases.periods.days, finding.most_contacts
-            lift = measured_lift(
-                *measured[place], np.round(usual).astype(int), days, most, draws, random
-            )
-            evidence.append(
-                Evidence(name, "observational", finding, lift, finding.typical_contacts, most)
-            )
+            kind: Kind = "experiment" if channel.experiment else "assumed"
+            evidence.append(Evidence(name, kind, finding, lift, typical, most))
+        elif finding and place in lifts:
+            typical, most = finding.typical_contacts, finding.most_contacts
+            evidence.append(Evidence(name, "observational", finding, lifts[place], typical, most))
         else:
             levels = _levels(logs.contacts, place) if logs.contacts else (0, 0)
             evidence.append(Evidence(name, "observational", finding, None, *levels))

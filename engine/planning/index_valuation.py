@@ -1,6 +1,8 @@
-"""The `paper` preset's values: margin at knots of the probit's index, which contacts shift."""
+"""The `paper` preset's values: volume at knots of the probit's index, which contacts shift."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,12 +12,21 @@ from outlay.estimators.purchases.paper.frequency import channel_index, frozen_in
 from outlay.estimators.purchases.paper.knots import Knots, at_index, find_knots, mean_over_grid
 from outlay.estimators.purchases.paper.posterior import PaperPosterior
 from outlay.estimators.purchases.paper.projection import Simulated, simulate
-from outlay.optimizers.surface import Surface, make_grid
-from outlay.planning.money import annuity, margin_weights
-from outlay.planning.valuation import Gains, Margins, Valuation
+from outlay.optimizers.surface import Grid, Surface, make_grid
+from outlay.planning.money import month_weights
+from outlay.planning.valuation import (
+    CUSTOMERS_A_CHUNK,
+    Gains,
+    Outlook,
+    Rises,
+    Terms,
+    Valuation,
+    Volumes,
+)
 from outlay.scenarios.schema import Economics
 
-CUSTOMERS_A_CHUNK = 32
+CUSTOMERS_A_TABLE = 32
+CUSTOMERS_A_CURVE, LEVELS_A_CURVE = 128, 9
 
 
 @dataclass(frozen=True)
@@ -24,96 +35,101 @@ class IndexValuation(Valuation):
     channels: list[int]  # the planned ones' places in the probit
     rest: Floats  # customers by draws: the index without them
     knots: Knots
-    # Discounted margin, as customers by draws by knots.
+    # Customers by draws by knots.
     whole: Floats
     first_year: Floats
-    execution: Execution
 
-    def margins(self, policies: Integers) -> Margins:
-        contacts = np.broadcast_to(
-            np.minimum(policies, self.supported), (len(self.whole), len(self.channels))
-        )
-
-        def index_of(customers: Integers) -> Floats:
-            index = self.rest[customers]
-            for channel, own in zip(self.channels, contacts[customers].T, strict=True):
-                index += channel_index(self.posterior, customers, channel, 1.0 * own[:, None])[
-                    :, :, 0
-                ]
-            return index
-
-        index = np.concatenate(
-            self.execution.map(index_of, chunks(len(self.whole), 8 * CUSTOMERS_A_CHUNK))
-        )
+    def volumes(self, customers: Integers, policies: Integers) -> Volumes:
+        index = self.rest[customers]
+        for channel, own in zip(self.channels, np.minimum(policies, self.supported).T, strict=True):
+            index += channel_index(self.posterior, customers, channel, 1.0 * own[:, None])[:, :, 0]
         whole, first_year = (
-            at_index(self.knots, values, index) for values in (self.whole, self.first_year)
+            at_index(self.knots, values[customers], index)
+            for values in (self.whole, self.first_year)
         )
-        return Margins(whole, first_year, whole)
+        return Volumes(whole, first_year, whole)
 
-    def gains(self, most: Integers) -> Gains:
-        grid = make_grid(most)
+    def gains(self, terms: Terms, weights: Floats | None = None) -> Gains:
+        key, grid = terms.most.tobytes(), make_grid(terms.most)
+        if weights is None and key not in self._tables:
+            self._tables.clear()
+            self._tables[key] = self._tabulate(grid, np.ones(self.whole.shape[1]))
+        extra = self._tables[key] if weights is None else self._tabulate(grid, weights)
+        surface = Surface(
+            grid, extra * terms.margin[:, None].astype(np.float32), terms.contact_cost
+        )
+        return Gains(surface.gain, surface.frontier(), surface.reach)
+
+    def rises(self, channel: int) -> Rises:
+        """Of an even sample of customers, with their other contacts as they were."""
+        customers = np.unique(np.linspace(0, self.customers - 1, CUSTOMERS_A_CURVE).astype(int))
+        levels = np.unique(np.linspace(0, self.supported[channel], LEVELS_A_CURVE).astype(int))
+        place, whole = self.channels[channel], self.whole[customers]
+        index = frozen_index(self.posterior, customers, [place])
+        shifts = channel_index(self.posterior, customers, place, 1.0 * levels[None, :])
+        totals = np.column_stack(
+            [
+                at_index(self.knots, whole, index + shifts[:, :, level]).sum(axis=0)
+                for level in range(len(levels))
+            ]
+        )
+        return Rises(levels, totals / np.maximum(totals[:, :1], 1e-9) - 1)
+
+    @cached_property
+    def _tables(self) -> dict[bytes, Floats]:
+        return {}
+
+    def _tabulate(self, grid: Grid, weights: Floats) -> Floats:
         columns = grid.places + starts_from(np.array([len(levels) for levels in grid.levels]))[:-1]
+        relative = (weights / weights.mean()).astype(np.float32)[:, None]
 
         def tabulate(customers: Integers) -> Floats:
-            index = self.rest[customers]
+            index, whole = self.rest[customers], self.whole[customers] * relative
             shifts = [
                 channel_index(self.posterior, customers, channel, 1.0 * levels[None, :])
                 for channel, levels in zip(self.channels, grid.levels, strict=True)
             ]
             every = np.concatenate([np.empty((*index.shape, 0)), *shifts], axis=2)
-            margin = mean_over_grid(self.knots, self.whole[customers], index, every, columns)
-            return (margin - margin[:, :1]).astype(np.float32)
+            volume = mean_over_grid(self.knots, whole, index, every, columns)
+            return (volume - volume[:, :1]).astype(np.float32)
 
-        parts = self.execution.map(
-            tabulate, chunks(len(self.whole), CUSTOMERS_A_CHUNK), "Valuing policies"
-        )
-        surface = Surface(grid, np.concatenate(parts), self.unit_costs * annuity(self.economics))
-        return Gains(surface.gain, surface.frontier())
+        parts = chunks(self.customers, CUSTOMERS_A_TABLE)
+        return np.concatenate(self.execution.map(tabulate, parts, "Valuing policies"))
 
 
-def value_by_index(
-    posterior: PaperPosterior,
-    supported: dict[int, int],
-    unit_costs: Floats,
-    economics: Economics,
-    execution: Execution,
-) -> IndexValuation:
-    """`supported` has the planned channels, by their places in the probit."""
-    weights, months, knots = (
-        margin_weights(economics),
-        economics.horizon_months,
-        find_knots(posterior),
-    )
+def _index(posterior: PaperPosterior, leaving_out: Collection[int]) -> Floats:
+    parts = chunks(posterior.spells.customers, CUSTOMERS_A_CHUNK)
+    return np.concatenate([frozen_index(posterior, customers, leaving_out) for customers in parts])
+
+
+def look_ahead(posterior: PaperPosterior, economics: Economics, execution: Execution) -> Outlook:
+    weights, months = month_weights(economics), economics.horizon_months
+    knots, days = find_knots(posterior), months * DAYS_A_MONTH
 
     def discount(paths: Simulated) -> Floats:
         return np.array(
             [paths.quantity @ weights, paths.quantity[..., :12] @ weights[:12]], np.float32
         )
 
-    days = months * DAYS_A_MONTH
     parts = simulate(posterior, days, months, discount, execution, knots.at)
-    whole, first_year = np.concatenate(parts, axis=1)
-    index, rest = (
-        np.concatenate(
-            [
-                frozen_index(posterior, customers, channels)
-                for customers in chunks(len(whole), 8 * CUSTOMERS_A_CHUNK)
-            ]
-        )
-        for channels in ((), supported)
-    )
-    today = at_index(knots, whole, index).sum(axis=0)
-    most = np.array(list(supported.values()), dtype=np.int64)
+    volumes = np.concatenate(parts, axis=1)
+    total = at_index(knots, volumes[0], _index(posterior, ())).sum(axis=0)
+    monthly = simulate(posterior, days, months, lambda found: found.paths().by_month(), execution)
+    profiles, sampled = zip(*monthly, strict=True)
+    return Outlook(volumes, total, np.concatenate(profiles), np.sum(sampled, axis=0))
+
+
+def value_by_index(
+    outlook: Outlook, posterior: PaperPosterior, supported: dict[int, int], execution: Execution
+) -> IndexValuation:
+    """`supported` has the planned channels, by their places in the probit."""
     return IndexValuation(
-        unit_costs,
-        economics,
-        most,
-        today,
+        posterior.spells.customers,
+        np.array(list(supported.values()), dtype=np.int64),
+        execution,
         posterior,
         list(supported),
-        rest,
-        knots,
-        whole,
-        first_year,
-        execution,
+        _index(posterior, supported),
+        find_knots(posterior),
+        *outlook.volumes,
     )

@@ -1,128 +1,110 @@
-"""The rules: each gives every customer's contacts in the planned channels."""
+"""The rules that `joint` is compared with. Each proposes a policy, and selects who gets it."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
-from outlay.estimators.arrays import Flags, Floats, Integers
+from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.costs import predict_cost
-from outlay.estimators.execution import Execution
-from outlay.optimizers import genetic, knapsack
-from outlay.optimizers.ranking import fill_budget
-from outlay.planning.money import whole_units
-from outlay.planning.valuation import Valuation
+from outlay.optimizers.frontier import cost_of
+from outlay.optimizers.knapsack import Knapsack, Limits
+from outlay.optimizers.options import Candidates, ConflictError, Rows
+from outlay.optimizers.ranking import fill_limits
+from outlay.planning.appraisal import Appraiser
+from outlay.planning.planner import QUICK, Choice, Planner, Stage
+from outlay.planning.scores import Scores, Unavailable
 from outlay.reading.logs import Logs
 from outlay.scenarios.schema import Plan
 
-# A millionth of the gain is far inside its Monte Carlo error.
-LIMITS = knapsack.Limits(gap=1e-6, work=1.0)
 # The oldest year of the log counts, scaled up, when no more than this share of it is missing.
 MISSING_SHARE = 0.1
+# A rule that is only there for comparison is solved less finely.
+BESIDE = Limits(gap=5e-5, work=0.2)
 
 
 @dataclass(frozen=True)
-class Choice:
+class Proposal:
     policies: Integers
-    optimality_gap: float | None = None
     search_gap: float | None = None
     generations: int | None = None
-    marginal_gain: float | None = None  # from one more unit of annual budget
     note: str | None = None
 
 
 @dataclass(frozen=True)
-class Unavailable:
-    reason: str
-
-
 class Chooser:
-    """Holds what the rules share: the values, the limits on contacts, and the free budget."""
+    """Those who are not selected get the cheapest contacts that their limits allow."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        valuation: Valuation,
-        most: Integers,
-        limits: Integers,
-        budget: float,
-        held: Floats,
-    ) -> None:
-        """`most` bounds the search, by the evidence; `limits`, the user's, bind every rule.
+    plan: Plan
+    planner: Planner
+    stage: Stage
+    appraiser: Appraiser
 
-        `held` is what each customer's held contacts take from their CLV.
-        """
-        self.plan, self.valuation, self.held = plan, valuation, held
-        self.most, self.limits = np.minimum(most, limits), limits
-        self.objective, self.frontier = valuation.gains(self.most)
-        self.customers = len(held)
-        self.optimum = self.frontier.best_gain(self.customers)
-        self.costs, self.budget, self.units = whole_units(valuation.unit_costs, budget)
+    @cached_property
+    def least(self) -> Integers:
+        region, costs = self.stage.region, self.planner.rates.costs[:, self.planner.planned]
+        return region.mend(region.low, region.low, lambda *policies: -cost_of(costs, *policies))
 
-    def _select(self, customer: Integers, policies: Integers, values: Floats) -> Choice:
-        costs = policies @ self.costs
-        selection = knapsack.select_options(
-            customer, values, costs, self.customers, self.budget, LIMITS
-        )
-        chosen = np.zeros((self.customers, len(self.costs)), dtype=np.int64)
-        taken = selection.choice >= 0
-        chosen[taken] = policies[selection.choice[taken]]
-        return Choice(chosen, selection.gap, marginal_gain=selection.price * self.units)
-
-    def by_score(self, policies: Integers, scores: Floats) -> Choice:
-        """From the top until the budget is spent: each customer gets their policy or nothing."""
-        policies = np.minimum(policies, self.limits)
-        chosen = np.zeros_like(policies)
-        taken = fill_budget(scores, policies @ self.costs, self.budget)
+    def by_score(self, policies: Integers, scores: Scores | Unavailable) -> Choice | Unavailable:
+        """From the top until the budget is spent."""
+        if isinstance(scores, Unavailable):
+            return scores
+        planner, stage, policies = self.planner, self.stage, self.stage.region.nearest(policies)
+        rows, chosen = Rows(planner.weights, len(policies)), self.least.copy()
+        use = rows.extra_use(np.arange(len(policies)), policies.astype(np.int64) - chosen)
+        taken = fill_limits(scores.values, use, stage.capacity - rows.used(chosen))
         chosen[taken] = policies[taken]
-        return Choice(chosen)
+        contacts = stage.held.with_policies(planner.planned, chosen)
+        if broken := planner.constraints.broken_by(contacts.total, stage.annual):
+            return Unavailable(f"Its ranking does not meet {broken[0]}.")
+        return Choice(contacts, note=scores.note)
 
-    def select_customers(self, name: str, proposal: Choice) -> dict[str, Choice]:
+    def select_customers(
+        self, name: str, proposal: Proposal | Unavailable
+    ) -> dict[str, Choice | Unavailable]:
         """Who gets their proposed policy. A ranking comes with the knapsack's beside it."""
-        policies = np.minimum(proposal.policies, self.limits)
-        value = self.valuation.value(policies)
-        clv, on_gain = value.clv.mean(axis=1) - self.held, self.plan.objective == "gain"
-        packed = self._select(
-            np.arange(self.customers), policies, value.gain.mean(axis=1) if on_gain else clv
-        )
-        packed = replace(
-            proposal,
-            policies=packed.policies,
-            optimality_gap=packed.optimality_gap,
-            marginal_gain=packed.marginal_gain if on_gain else None,
-        )
-        if self.plan.selection == "knapsack":
-            return {name: packed}
-        ranked = self.by_score(policies * (clv > 0)[:, None], clv)
-        return {name: replace(proposal, policies=ranked.policies), f"{name}_knapsack": packed}
+        if isinstance(proposal, Unavailable):
+            return {name: proposal}
+        appraiser, policies = self.appraiser, self.stage.region.nearest(proposal.policies)
+        extra, floor = appraiser.extra(policies)[0], appraiser.extra(self.least)[0]
+        clv = appraiser.mean_clv(policies, extra)
+        values: list[Floats] = [
+            floor - appraiser.cost_of(self.least),
+            extra - appraiser.cost_of(policies),
+        ]
+        if self.plan.objective == "clv":
+            values = [appraiser.mean_clv(self.least, floor) * self.least.any(axis=1), clv]
+        choices = {name: self._pack(name, policies, np.concatenate(values))}
+        if self.plan.selection == "rank":
+            ranked = self.by_score(policies * (clv > 0)[:, None], Scores(clv, None))
+            choices = {name: ranked, f"{name}_knapsack": choices[name]}
+        told = {key: value for key, value in vars(proposal).items() if key != "policies"}
+        return {
+            name: replace(choice, **told) if isinstance(choice, Choice) else choice
+            for name, choice in choices.items()
+        }
 
-    def joint(self) -> Choice:
-        return self._select(self.frontier.customer, self.frontier.policy, self.frontier.gain)
+    def _pack(self, name: str, policies: Integers, values: Floats) -> Choice | Unavailable:
+        planner, count = self.planner, len(policies)
+        both = np.vstack([self.least, policies]).astype(np.int16)
+        options = Candidates(np.tile(np.arange(count), 2), both, values).grouped(count)
+        limits = BESIDE if planner.weights.shape[0] == 1 else QUICK
+        if name == self.plan.rule:
+            limits = planner.thorough
+        try:
+            choice = planner.select(self.stage, Knapsack(options, planner.weights), limits)
+        except ConflictError as conflict:
+            rows = planner.constraints.rows(self.stage.annual)
+            named = " and ".join(str(rows[row]) for row in conflict.rows[:3])
+            return Unavailable(f"No choice of its policies was found that meets {named}.")
+        return choice if self.plan.objective == "gain" else replace(choice, prices=None)
 
-    def optimal(self, execution: Execution) -> Choice:
-        search = self.plan.search
-        found = genetic.search(
-            self.objective,
-            self.customers,
-            self.most,
-            execution.seed,
-            self.optimum,
-            genetic.Settings(
-                search.population,
-                search.crossover,
-                search.mutation,
-                stop_at_optimum=search.stop == "optimum",
-            ),
-            partial(execution.progress, "Searching contacts"),
-        )
-        return Choice(found.policies, search_gap=found.gap, generations=found.generations)
-
-    def regression(self, logs: Logs, planned: Flags, today: Integers) -> Choice | Unavailable:
-        log, purchases, costs = logs.contacts, logs.purchases.rows, self.valuation.unit_costs
+    def regression(self, logs: Logs, today: Integers) -> Proposal | Unavailable:
+        log, purchases, planned = logs.contacts, logs.purchases.rows, self.planner.planned
         years = int(log.years + MISSING_SHARE) if log else 0
         if log is None or years < 2:
             return Unavailable("It needs two years of contact log, to regress one on the other.")
-        back = range(years - 1, -1, -1)
+        costs, back = self.planner.rates.costs[:, planned], range(years - 1, -1, -1)
         by_year = np.array([log.yearly("ordinary", skip=year)[:, planned] for year in back])
         bought = purchases["quantity" if "quantity" in purchases else "amount"]
 
@@ -133,14 +115,12 @@ class Chooser:
                 [np.bincount(purchases["customer"], weights * rows) for rows in before]
             )
 
-        quantity, known = (
-            np.diff(running(bought.to_numpy())),
-            running(np.ones(len(bought)))[:, 1:] > 0,
-        )
+        quantity = np.diff(running(bought.to_numpy()))
+        known = running(np.ones(len(bought)))[:, 1:] > 0
         if not known[:, -2].any():
             return Unavailable("It needs customers who bought before the last year.")
-        cost, lags = predict_cost((by_year @ costs).T, quantity, known)
-        mix = np.where((today @ costs > 0)[:, None], today, today.sum(axis=0))
-        policies = np.round(mix * (cost / np.maximum(mix @ costs, 1e-100))[:, None])
-        supported = np.minimum(policies, self.valuation.supported).astype(np.int64)
-        return Choice(supported, note=f"Uses {lags} of the three yearly lags of cost.")
+        cost, lags = predict_cost((by_year * costs).sum(axis=2).T, quantity, known)
+        mix = np.where((today * costs).any(axis=1, keepdims=True), today, today.sum(axis=0))
+        policies = np.round(mix * (cost / np.maximum((mix * costs).sum(axis=1), 1e-100))[:, None])
+        supported = np.minimum(policies, self.appraiser.valuation.supported).astype(np.int64)
+        return Proposal(supported, note=f"Uses {lags} of the three yearly lags of cost.")

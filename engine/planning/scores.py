@@ -1,5 +1,6 @@
 """Each customer's ESP and RFM score, from the logs and the fit."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ import pandas as pd
 from outlay.estimators import scores
 from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats
 from outlay.estimators.purchases.projection import Paths
-from outlay.planning.rules import Unavailable
 from outlay.presets import Preset
 from outlay.reading.logs import Logs
 from outlay.reading.periods import DAY
@@ -19,7 +19,14 @@ FEWEST_BUYERS = 10
 
 class Scores(NamedTuple):
     values: Floats
-    note: str
+    note: str | None
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    """Why the data cannot support a rule."""
+
+    reason: str
 
 
 def _within(
@@ -87,17 +94,21 @@ def esp_scores(logs: Logs) -> Scores | Unavailable:
     )
 
 
-def rfm_scores(logs: Logs, preset: Preset) -> Scores:
-    """Weights from the last 12 months as they were, on the next 12 as the model expects them."""
+def expected_rfm(preset: Preset) -> Floats:
+    """Customers by silence, purchases and money, over the next 12 months."""
 
     def means(paths: Paths) -> Floats:
         return np.asarray(
             np.mean([paths.silence, paths.purchases, paths.expected[..., 0]], axis=2).T
         )
 
+    return np.concatenate(preset.project(DAYS_A_YEAR, means))
+
+
+def rfm_scores(logs: Logs, predicted: Floats) -> Scores:
+    """Weights from the last 12 months as they were, on the next 12 as the model expects them."""
     weights = scores.factor_weights(
         _recent(logs, logs.purchases.ends + DAY, int(DAYS_A_YEAR) * DAY)
     )
-    predicted = np.concatenate(preset.project(DAYS_A_YEAR, means))
     note = "Weights: recency {:.2f}, frequency {:.2f}, money {:.2f}.".format(*weights)
     return Scores(scores.rfm(predicted, weights), note)

@@ -1,72 +1,96 @@
-"""CLV by Eq. 1 over the posterior: tables to choose with, and draws to report."""
+"""What contacts do to revenue over the posterior: tables to choose with, and draws to report.
+
+A volume is discounted revenue, or quantity where the margin is on units.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.arrays import Floats, Integers, chunks
+from outlay.estimators.execution import Execution
 from outlay.optimizers.arrays import Objective
-from outlay.optimizers.frontier import Frontier
-from outlay.planning.money import annuity
-from outlay.scenarios.schema import Economics
+from outlay.optimizers.options import Candidates
+
+CUSTOMERS_A_CHUNK = 256
 
 
-class Margins(NamedTuple):
-    """Discounted, as customers by draws."""
+class Outlook(NamedTuple):
+    """The purchase model's paths over one horizon at one discount rate, contacts as they were."""
+
+    volumes: Floats  # in the preset's own form
+    total: Floats  # draws of the expected volume
+    profile: Floats  # customers by months: the mean, undiscounted
+    sampled: Floats  # draws by months: the total with lapse and amounts drawn too, undiscounted
+
+
+class Volumes(NamedTuple):
+    """Customers by draws."""
 
     expected: Floats
     first_year: Floats
     sampled: Floats  # with lapse and amounts drawn too
 
 
+class Terms(NamedTuple):
+    """What turns volumes into gains."""
+
+    margin: Floats  # for each customer
+    contact_cost: Floats  # discounted, of one contact a year: customers, or one row, by channels
+    most: Integers  # contacts past these earn nothing more
+
+
 class Gains(NamedTuple):
     """Expected, for any policy and for the efficient ones."""
 
     objective: Objective
-    frontier: Frontier
+    frontier: Candidates
+    reach: Callable[[Integers], Integers]  # from these levels up, where more stops paying
 
 
-@dataclass(frozen=True)
-class PolicyValue:
-    """Customers by draws, net of the cost of the policy's own contacts."""
+class Rises(NamedTuple):
+    """Draws by levels: the rise in revenue over no contact in a channel."""
 
-    clv: Floats
-    outcome: Floats  # CLV with lapse and amounts drawn too
-    gain: Floats
-    first_year_gain: Floats
+    levels: Integers
+    draws: Floats
 
 
 @dataclass(frozen=True)
 class Valuation(ABC):
     """Policies are customers by planned channels."""
 
-    unit_costs: Floats
-    economics: Economics
+    customers: int
     supported: Integers  # the contacts a year past which each channel's response is flat
-    total_today: Floats  # draws of the margin, with contacts as they were
+    execution: Execution
 
     @abstractmethod
-    def margins(self, policies: Integers) -> Margins:
-        """One row of policies stands for every customer's."""
+    def volumes(self, customers: Integers, policies: Integers) -> Volumes:
+        """`policies` has a row for each of these customers."""
 
     @abstractmethod
-    def gains(self, most: Integers) -> Gains:
-        """Up to `most` contacts in each channel."""
+    def gains(self, terms: Terms, weights: Floats | None = None) -> Gains:
+        """The mean over the draws, or else with these weights on them."""
+
+    @abstractmethod
+    def rises(self, channel: int) -> Rises:
+        """For a typical customer, or the firm as a whole."""
+
+    def for_everyone(self, policies: Integers) -> Volumes:
+        parts = self.execution.map(
+            lambda customers: self.volumes(customers, policies[customers]),
+            chunks(self.customers, CUSTOMERS_A_CHUNK),
+        )
+        return Volumes(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     @cached_property
-    def baseline(self) -> Margins:
+    def baseline(self) -> Volumes:
         """With no contact in the planned channels."""
-        return self.margins(np.zeros((1, len(self.unit_costs)), dtype=np.int64))
+        return self.for_everyone(np.zeros((self.customers, len(self.supported)), dtype=np.int64))
 
-    def value(self, policies: Integers) -> PolicyValue:
-        margins, yearly = self.margins(policies), (policies @ self.unit_costs)[:, None]
-        cost, first_cost = (yearly * annuity(self.economics, months) for months in (None, 12))
-        return PolicyValue(
-            clv=margins.expected - cost,
-            outcome=margins.sampled - cost,
-            gain=margins.expected - self.baseline.expected - cost,
-            first_year_gain=margins.first_year - self.baseline.first_year - first_cost,
-        )
+
+def over_draws(values: Floats, weights: Floats | None) -> Floats:
+    return np.asarray(values.mean(axis=1, dtype=float) if weights is None else values @ weights)

@@ -3,8 +3,9 @@
 from typing import Any
 
 from outlay.presenting.blocks import Block, Grid, Heading, figure, with_range
+from outlay.presenting.decision import budget_sentence
 from outlay.presenting.paper import paper_blocks
-from outlay.presenting.plan import budget_sentence, rule_legend
+from outlay.presenting.plan import rule_legend
 
 FORECASTS = {
     "naive": "repeat purchases over the time since the first",

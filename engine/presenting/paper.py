@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from outlay.presenting.blocks import Block, Grid, Heading, Histogram, figure
+from outlay.presenting.blocks import Block, Grid, Heading, figure
+from outlay.presenting.charts import histogram
 
 MODELS = ("base", "proposed", "benchmark", "naive", "own_mean")
 SETTLED_R_HAT = 1.1
@@ -103,7 +104,7 @@ def _responses(distributions: dict[str, Any]) -> list[Block]:
         Heading("Figure 2: customers' own response coefficients"),
         Grid(["Posterior means", "Least", "5%", "Median", "95%", "Most"], rows),
         *(
-            Histogram(name, found["counts"], found["edges"])
+            histogram(name, found["counts"], found["edges"])
             for name, found in distributions.items()
         ),
     ]

@@ -1,8 +1,16 @@
-"""A plan: the decision, its evidence, and every rule beside it."""
+"""A plan: the decision, every rule beside it, the constraints, and what contacts do."""
 
 from typing import Any
 
-from outlay.presenting.blocks import Block, Grid, figure, with_range
+from outlay.presenting import charts
+from outlay.presenting.blocks import Block, Grid, Heading, Lookup, figure, signed, with_range
+from outlay.presenting.decision import budget_sentence, caveats, curve_sentence, decision
+from outlay.presenting.finance import (
+    budget_slider,
+    payback_sentence,
+    reconciliation_blocks,
+    risk_blocks,
+)
 from outlay.presenting.wallet import wallet_sentence
 
 RULES = {
@@ -13,32 +21,49 @@ RULES = {
     "esp": "today's contacts, by expected spending potential",
     "rfm": "today's contacts, by recency, frequency and money",
     "joint": "customers and contacts chosen together",
+    "cvar": "the same, for the best change from today in the worst cases",
 }
+MOST_ON_A_TERMINAL = 12
+
+
+def _opening(summary: dict[str, Any]) -> list[Block]:
+    return [decision(summary, summary["inputs"]["transactions"]["customers"]), *caveats(summary)]
 
 
 def plan_blocks(summary: dict[str, Any]) -> list[Block]:
-    plan, today = summary["rules"][summary["rule"]], summary["rules"]["current"]
-    months = summary["scenario"]["economics"]["horizon_months"]
-    decision = (
-        f"Spend {plan['annual_cost']:,.0f} a year on {plan['customers']:,} of "
-        f"{summary['inputs']['transactions']['customers']:,} customers (today: "
-        f"{today['annual_cost']:,.0f} on {today['customers']:,}). Against today, expect profit to "
-        f"change by {with_range(plan['first_year_change'], '+z,.0f')} in the first year and "
-        f"{with_range(plan['change'], '+z,.0f')} over {months} months, discounted."
-    )
-    legend = (
-        "Gain is profit over making no contact, after costs; ROI is gain over cost. "
-        f"{rule_legend(summary)}"
-    )
     return [
-        decision,
-        _evidence(summary),
-        budget_sentence(summary),
-        _rules_table(summary),
-        legend,
-        _channels_table(summary),
+        *_opening(summary),
+        f"{budget_sentence(summary)} {curve_sentence(summary)}",
+        payback_sentence(summary["risk"]),
+        *_rules(summary),
+        _channels(summary),
+        *_constraints(summary, MOST_ON_A_TERMINAL),
         *_wallets(summary.get("wallet")),
     ]
+
+
+def plan_report(summary: dict[str, Any], lookup: Lookup | None) -> list[Block]:
+    channels, constraints = summary["channels"].items(), _constraints(summary, None)
+    blocks = [
+        *_opening(summary),
+        Heading("What each budget would earn"),
+        *budget_slider(summary, {"This plan": summary}),
+        f"{budget_sentence(summary)} {curve_sentence(summary)}",
+        Heading("The rules side by side"),
+        *_rules(summary),
+        *([Heading("Constraints"), *constraints] if constraints else []),
+        *risk_blocks(summary),
+        Heading("What contacts do"),
+        _channels(summary),
+        *(charts.response_curve(name, own) for name, own in channels if "response" in own),
+        "Bars count the customer-years that the log shows at each level. A curve ends where the "
+        "evidence does, and nothing is credited beyond it.",
+    ]
+    if wallet := summary.get("wallet"):
+        blocks += [Heading("Wallets"), *_wallets(wallet), charts.wallet_map(wallet["segments"])]
+    if lookup:
+        blocks += [Heading("Why this customer gets these contacts"), lookup]
+    return blocks + reconciliation_blocks(summary["reconciliation"])
 
 
 def _wallets(wallet: dict[str, Any] | None) -> list[Block]:
@@ -48,16 +73,6 @@ def _wallets(wallet: dict[str, Any] | None) -> list[Block]:
     if not wallet["caps_gain"]:
         use = "Set wallet.revenue_per_balance for these to limit what contacts can earn."
     return [f"{wallet_sentence(wallet)} {use}"]
-
-
-def budget_sentence(summary: dict[str, Any]) -> str:
-    budget = f"The budget is {summary['budget']:,.0f} a year: {summary['budget_basis']}."
-    if summary["held_cost"]:
-        budget += (
-            f" {summary['held_cost']:,.0f} of it goes to contacts that are held: those tied to "
-            "deals, or in unmeasured channels."
-        )
-    return budget
 
 
 def rule_legend(summary: dict[str, Any]) -> str:
@@ -71,38 +86,13 @@ def rule_legend(summary: dict[str, Any]) -> str:
         )
     else:
         notes.append(f"The best are those who pack the most {objective} into the budget.")
+    if "do_not_contact" in summary["hashes"]:
+        notes.append("Every rule, current too, leaves out those who may not be contacted.")
     notes += [f"{name} is unavailable. {why}" for name, why in summary["unavailable_rules"].items()]
     return " ".join(notes)
 
 
-def _evidence(summary: dict[str, Any]) -> str:
-    channels = summary["channels"]
-    sentences = []
-    used = [name for name, channel in channels.items() if not channel["held"]]
-    if observed := [name for name in used if channels[name]["evidence"] == "observational"]:
-        sentences.append(
-            f"The evidence on {', '.join(observed)} is observational, not from an experiment."
-        )
-        if (share := summary["break_even_share"]) is not None:
-            sentences.append(f"The plan pays if at least {share:.0%} of the effect is real.")
-    for name, channel in channels.items():
-        if channel["evidence"] == "assumed":
-            sentences.append(f"The response to {name} is assumed.")
-            if "break_even_lift" in channel:
-                sentences.append(
-                    f"The plan breaks even if {channel['typical_contacts']} contacts a year raise "
-                    f"revenue by {channel['break_even_lift']:.1%}."
-                )
-        elif channel["held"]:
-            sentences.append(f"{name} could not be measured, and is held.")
-            if cut := channel["cut_at_unknown_loss"]:
-                sentences.append(
-                    f"Its cut saves {cut:,.0f} a year at an unknown loss; neither is counted above."
-                )
-    return " ".join(sentences)
-
-
-def _rules_table(summary: dict[str, Any]) -> Grid:
+def _rules(summary: dict[str, Any]) -> list[Block]:
     rows = [
         [
             name + " *" * (name == summary["rule"]),
@@ -110,14 +100,19 @@ def _rules_table(summary: dict[str, Any]) -> Grid:
             f"{rule['annual_cost']:,.0f}",
             f"{rule['gain']['mean']:z,.0f}",
             figure(rule["roi"], "z.2f"),
-            "" if name == "current" else with_range(rule["change"], "+z,.0f", "\n"),
+            "" if name == "current" else signed(rule["change"], "\n"),
         ]
         for name, rule in summary["rules"].items()
     ]
-    return Grid(["Rule", "Customers", "Cost a year", "Gain", "ROI", "Change from today"], rows)
+    salaried = " Salaried time counts at its cost here." * ("cash" in summary)
+    return [
+        Grid(["Rule", "Customers", "Cost a year", "Gain", "ROI", "Change from today"], rows),
+        "* is the plan. Gain is profit over making no contact, after costs; ROI is gain over cost."
+        f"{salaried} {rule_legend(summary)}",
+    ]
 
 
-def _channels_table(summary: dict[str, Any]) -> Grid:
+def _channels(summary: dict[str, Any]) -> Grid:
     rows = []
     for name, channel in summary["channels"].items():
         rise = "not measured"
@@ -126,3 +121,47 @@ def _channels_table(summary: dict[str, Any]) -> Grid:
             rise += "" if channel["most_contacts"] else ": no clear rise, so no money"
         rows.append([name, f"{channel['contacts_today']:,}", f"{channel['contacts']:,}", rise])
     return Grid(["Channel", "Contacts today", "Planned", "Rise in revenue"], rows)
+
+
+def _constraints(summary: dict[str, Any], most: int | None) -> list[Block]:
+    """On a terminal, only the dearest of those that bind."""
+    entries = summary["constraints"]
+    if len(entries) == 1:
+        return []
+    shown = sorted(entries, key=lambda own: (not own["binding"], -(own["shadow_price"] or 0)))
+    totals = [
+        [
+            own["name"] + f" ({own['group']})" * bool(own["group"]),
+            f"{own['side']} {_amount(own['limit'])} {own['unit']}",
+            _amount(own["used"]),
+            _price(own),
+        ]
+        for own in shown
+        if "limit" in own and (own["binding"] or most is None)
+    ]
+    each = [
+        [own["name"], f"{own['customers']:,}", f"{own['cost']:,.0f}", _price(own)]
+        for own in shown
+        if "cost" in own
+    ]
+    grids = [
+        Grid(["On a total", "Limit a year", "Used", "Shadow price"], totals[:most]),
+        Grid(["On each customer", "Customers bound", "Costs up to", "Shadow price"], each[:most]),
+    ]
+    binding = sum(own["binding"] for own in entries)
+    return [
+        *(grid for grid in grids if grid.rows),
+        f"{binding} of {len(entries)} limits bind. A shadow price is the gain over the horizon, in "
+        "the joint plan, from easing a limit by one unit a year, or by one contact for each "
+        "customer.",
+    ]
+
+
+def _amount(value: float) -> str:
+    return f"{value:z,.2f}".removesuffix(".00")
+
+
+def _price(entry: dict[str, Any]) -> str:
+    if not entry["binding"]:
+        return "does not bind"
+    return "unknown" if entry["shadow_price"] is None else f"{entry['shadow_price']:,.2f}"

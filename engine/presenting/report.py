@@ -1,63 +1,54 @@
 """A summary as one HTML file that needs no network."""
 
-import html
+import base64
+import gzip
+import json
+from importlib import resources
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
-from plotly import graph_objects
-from plotly.offline import get_plotlyjs
 
-from outlay.presenting.blocks import Arrows, Histogram
-from outlay.presenting.telling import tell
+from outlay.presenting.blocks import Chart, Lookup, Slider
+from outlay.presenting.telling import tell_in_full
+from outlay.results import PlanResult
+
+MOST_TO_LOOK_UP = 200_000
 
 
-def render_report(title: str, summary: dict[str, Any]) -> str:
-    blocks = [(type(block).__name__, block) for block in tell(summary)]
-    pictures = {
-        place: _picture(block, place)
-        for place, (_, block) in enumerate(blocks)
-        if isinstance(block, Histogram | Arrows)
-    }
+def render_report(title: str, summary: dict[str, Any], plan: PlanResult | None = None) -> str:
+    blocks = tell_in_full(summary, _lookup(plan) if plan else None)
+    own = resources.files("outlay.presenting")
+    scripts = [own / "report.js"]
+    if any(isinstance(block, Chart | Slider) for block in blocks):
+        # Read as a file, since importing Plotly's Python side takes longer than the whole report.
+        scripts.insert(0, resources.files("plotly") / "package_data" / "plotly.min.js")
     templates = Environment(loader=PackageLoader("outlay.presenting", ""), autoescape=True)
-    script = Markup(get_plotlyjs() if pictures else "")
     return templates.get_template("report.html").render(
-        title=title, blocks=blocks, pictures=pictures, script=script
+        title=title,
+        as_of=summary["as_of"],
+        blocks=[(type(block).__name__, block) for block in blocks],
+        style=Markup((own / "report.css").read_text("utf-8")),
+        scripts=[Markup(script.read_text("utf-8")) for script in scripts],
     )
 
 
-def _picture(block: Histogram | Arrows, place: int) -> Markup:
-    picture = _histogram(block) if isinstance(block, Histogram) else _arrows(block)
-    picture.update_layout(template="none", margin={"l": 50, "r": 10, "t": 10, "b": 40})
-    return Markup(
-        picture.to_html(
-            full_html=False,
-            include_plotlyjs=False,
-            div_id=f"figure-{place}",
-            config={"displayModeBar": False},
-        )
+def _lookup(result: PlanResult) -> Lookup:
+    """Those with the most at stake come first, and are the ones kept where there are too many."""
+    plan = result.plan.drop(columns=["selected", "clv_low", "clv_high", "segment"], errors="ignore")
+    table = plan.merge(result.reasons, on="customer_id", how="left")
+    table = table.sort_values(["gain", "annual_cost"], ascending=False, kind="stable")
+    table = table.head(MOST_TO_LOOK_UP)
+    money = 0 if table["clv"].abs().median() >= 1000 else 2
+    columns = {}
+    for name, values in table.items():
+        if pd.api.types.is_float_dtype(values):
+            values = values.round(2 if name in ("p_active", "share", "annual_cost") else money)
+        columns[name] = np.where(values.isna(), np.array(None), values.astype(object)).tolist()
+    packed = json.dumps({"columns": columns, "all": len(plan)}, separators=(",", ":"))
+    return Lookup(
+        base64.b64encode(gzip.compress(packed.encode(), 4, mtime=0)).decode(),
+        list(result.summary["channels"]),
     )
-
-
-def _histogram(block: Histogram) -> Any:
-    edges = np.array(block.edges)
-    bars = graph_objects.Bar(x=((edges[1:] + edges[:-1]) / 2).tolist(), y=block.counts)
-    return graph_objects.Figure(bars, {"height": 220, "bargap": 0.05, "yaxis_title": "Customers"})
-
-
-def _arrows(block: Arrows) -> Any:
-    # Plotly reads tags in its text, so users' names are escaped for it too.
-    lines = [
-        graph_objects.Scatter(
-            x=[0, x],
-            y=[0, y],
-            name=html.escape(name, quote=False),
-            mode="lines+markers",
-            marker_size=[0, 8],
-            hoverinfo="name",
-        )
-        for name, (x, y) in block.tips.items()
-    ]
-    axes = {f"{axis}axis": {"title": f"Factor {number}"} for number, axis in enumerate("xy", 1)}
-    return graph_objects.Figure(lines, {"height": 380, **axes}).update_yaxes(scaleanchor="x")

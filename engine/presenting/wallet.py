@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from outlay.presenting.blocks import Arrows, Block, Grid, Heading, figure, with_range
+from outlay.presenting.blocks import Block, Grid, Heading, figure, with_range
+from outlay.presenting.charts import arrows, wallet_map
 
 
 def wallet_sentence(wallet: dict[str, Any]) -> str:
@@ -71,6 +72,7 @@ def _segments(wallet: dict[str, Any]) -> list[Block]:
     return [
         Heading("Customers by wallet and share"),
         Grid(["Wallet's fifth", *(f"To {20 * share}%" for share in bands)], rows),
+        wallet_map(wallet["segments"]),
     ]
 
 
@@ -129,6 +131,6 @@ def _factors(wallet: dict[str, Any]) -> list[Block]:
                 "together"
             )
             blocks.append(
-                Arrows(caption, {name: [*values, 0.0][:2] for name, values in loadings.items()})
+                arrows(caption, {name: [*values, 0.0][:2] for name, values in loadings.items()})
             )
     return blocks

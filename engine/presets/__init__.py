@@ -12,7 +12,7 @@ from outlay.estimators.purchases.posterior import Posterior
 from outlay.estimators.purchases.projection import Paths, Summary
 from outlay.estimators.purchases.sampling import Sampling
 from outlay.planning.evidence import Evidence
-from outlay.planning.valuation import Valuation
+from outlay.planning.valuation import Outlook, Valuation
 from outlay.reading.covariates import Covariates
 from outlay.scenarios.schema import Economics, Model, Plan
 from outlay.verdicts import Check
@@ -34,10 +34,12 @@ class Preset(ABC):
         """Chunk by chunk, in one step of time, with contacts as they were."""
 
     @abstractmethod
-    def valuation(
-        self, evidence: list[Evidence], unit_costs: Floats, economics: Economics
-    ) -> Valuation:
-        """`unit_costs` are the planned channels'."""
+    def look_ahead(self, economics: Economics) -> Outlook:
+        """Over its horizon, at its discount rate."""
+
+    @abstractmethod
+    def valuation(self, outlook: Outlook, evidence: list[Evidence]) -> Valuation:
+        """Of the planned channels."""
 
     @abstractmethod
     def active_chance(self) -> Floats:

@@ -13,8 +13,8 @@ from outlay.estimators.purchases.history import History, Purchases
 from outlay.estimators.purchases.posterior import Posterior, sample_posterior
 from outlay.estimators.purchases.projection import Paths, Summary, project
 from outlay.planning.evidence import Evidence
-from outlay.planning.lift_valuation import value_by_lifts
-from outlay.planning.valuation import Valuation
+from outlay.planning.lift_valuation import look_ahead, value_by_lifts
+from outlay.planning.valuation import Outlook, Valuation
 from outlay.presets import Preset, sampling_of
 from outlay.reading.covariates import Covariates
 from outlay.scenarios.schema import Economics, Model
@@ -28,13 +28,12 @@ class ExtendedPreset(Preset):
     def project(self, days: float, summarise: Callable[[Paths], Summary]) -> list[Summary]:
         return project(self.posterior, days, 1, self.period_days, summarise, self.execution)
 
-    def valuation(
-        self, evidence: list[Evidence], unit_costs: Floats, economics: Economics
-    ) -> Valuation:
+    def look_ahead(self, economics: Economics) -> Outlook:
+        return look_ahead(self.posterior, self.period_days, economics, self.execution)
+
+    def valuation(self, outlook: Outlook, evidence: list[Evidence]) -> Valuation:
         lifts = [channel.lift for channel in evidence if channel.lift]
-        return value_by_lifts(
-            self.posterior, self.period_days, lifts, unit_costs, economics, self.execution
-        )
+        return value_by_lifts(outlook, lifts, self.execution)
 
     def active_chance(self) -> Floats:
         return np.asarray(self.posterior.customers.active.mean(axis=1, dtype=float))

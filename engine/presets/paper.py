@@ -18,8 +18,8 @@ from outlay.estimators.purchases.paper.projection import simulate
 from outlay.estimators.purchases.paper.spells import build_spells
 from outlay.estimators.purchases.projection import Paths, Summary
 from outlay.planning.evidence import Evidence
-from outlay.planning.index_valuation import value_by_index
-from outlay.planning.valuation import Valuation
+from outlay.planning.index_valuation import look_ahead, value_by_index
+from outlay.planning.valuation import Outlook, Valuation
 from outlay.presets import Preset, sampling_of
 from outlay.presets.paper_checks import random_walk_check, replay_check
 from outlay.reading.covariates import Covariates
@@ -43,15 +43,16 @@ class PaperPreset(Preset):
             self.execution,
         )
 
-    def valuation(
-        self, evidence: list[Evidence], unit_costs: Floats, economics: Economics
-    ) -> Valuation:
+    def look_ahead(self, economics: Economics) -> Outlook:
+        return look_ahead(self.posterior, economics, self.execution)
+
+    def valuation(self, outlook: Outlook, evidence: list[Evidence]) -> Valuation:
         supported = {
             list(self.covariates.contacts).index(place): channel.supported_contacts
             for place, channel in enumerate(evidence)
             if channel.planned
         }
-        return value_by_index(self.posterior, supported, unit_costs, economics, self.execution)
+        return value_by_index(outlook, self.posterior, supported, self.execution)
 
     def active_chance(self) -> Floats:
         """The paper's customers never leave."""

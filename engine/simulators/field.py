@@ -75,6 +75,9 @@ def simulate(settings: Simulation) -> Firm:
     customers = pd.DataFrame(
         {"customer_id": ids, "size": employees, "industry": np.array(list(INDUSTRIES))[industry]}
     )
+    if settings.owners:
+        owner = np.random.default_rng([settings.seed, 6]).integers(settings.owners, size=count)
+        customers["owner"] = [f"Rep {number + 1:02}" for number in owner]
     truth = pd.DataFrame(
         {
             "customer_id": ids,

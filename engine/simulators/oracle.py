@@ -1,7 +1,5 @@
 """What a plan truly earns on a `field` firm, and what an all-knowing planner would earn."""
 
-from dataclasses import astuple
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,7 @@ from outlay.errors import InputError
 from outlay.estimators.arrays import Floats, Integers, chunks
 from outlay.optimizers.frontier import efficient_among
 from outlay.optimizers.knapsack import select_options
-from outlay.planning.money import annuity, margin_weights
+from outlay.planning.money import annuity, month_weights
 from outlay.scenarios.schema import Economics
 from outlay.simulators.field import DRIFT_PERSISTENCE
 from outlay.simulators.firm import CHANNELS, LEVELS, UNIT_COSTS, Firm
@@ -28,7 +26,9 @@ class Oracle:
         years = (np.arange(economics.horizon_months) + 0.5) / 12
         carry = DRIFT_PERSISTENCE ** (365.25 * years)
         pace = np.exp(np.outer(truth["drift"], carry) + firm.settings.drift**2 * (1 - carry**2) / 2)
-        weights = margin_weights(economics) * (1 - firm.settings.yearly_churn) ** years
+        weights = (
+            economics.margin * month_weights(economics) * (1 - firm.settings.yearly_churn) ** years
+        )
         monthly = truth["active"] * truth["purchases_a_year"] * truth["order_value"] / 12
         self.margin: pd.Series[float] = monthly * (pace @ weights)
         self.ceiling = (
@@ -63,7 +63,7 @@ class Oracle:
         policies = np.indices(peaks).reshape(len(peaks), -1).T
         policies = policies[np.argsort(policies @ self.unit_costs, kind="stable")]
         blocks = [(customers, policies) for customers in chunks(len(self.margin), 256)]
-        customer, policy, gain = astuple(efficient_among(self._gains, blocks))
+        customer, policy, gain = efficient_among(self._gains, 1.0 * self.unit_costs, blocks)
         return select_options(
             customer, gain, policy @ self.unit_costs, len(self.margin), int(budget)
         ).value

@@ -3,9 +3,8 @@
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from outlay.estimators.execution import Execution
+from outlay.estimators.execution import Execution, one_blas_thread
 from outlay.estimators.wallet.validation import table_3, targeting
 from outlay.results import WalletResult
 from outlay.scenarios.schema import Scenario
@@ -48,6 +47,7 @@ def describe(scenario: Scenario, study: WalletStudy) -> dict[str, Any]:
     }
 
 
+@one_blas_thread
 def assemble_wallets(
     scenario: Scenario, inputs: WalletInputs, accounts: dict[str, Any], execution: Execution
 ) -> WalletResult:
@@ -57,9 +57,8 @@ def assemble_wallets(
     summary["checks"] = [check.entry() for check in study.checks]
     refuse_if_failed(summary)
     whole, by_category, model = study.whole(), study.by_category(), mapped_model(study)
-    with threadpool_limits(1):
-        attrition, fell = find_attrition(study, scenario.wallet, since, execution)
-        scores = factor_scores(study, model, execution) if model else pd.DataFrame()
+    attrition, fell = find_attrition(study, scenario.wallet, since, execution)
+    scores = factor_scores(study, model, execution) if model else pd.DataFrame()
     candidates, validation = cross_sell(by_category), study.fit.validation
     chosen = whole[whole["high_potential"]].sort_values(
         "outside", ascending=False, kind="stable", ignore_index=True
@@ -83,7 +82,7 @@ def assemble_wallets(
             ]
             for name in validation.estimates
         },
-        "segments": _segments(whole),
+        "segments": segment_totals(whole),
         "high_potential": {
             "customers": len(chosen),
             "outside": float(chosen["outside"].sum()),
@@ -111,7 +110,7 @@ def assemble_wallets(
     )
 
 
-def _segments(whole: pd.DataFrame) -> dict[str, Any]:
+def segment_totals(whole: pd.DataFrame) -> dict[str, Any]:
     names = [
         f"wallet{size}_share{share}"
         for size in range(1, BANDS + 1)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import Execution
@@ -132,11 +131,10 @@ def study_wallets(scenario: Scenario, inputs: WalletInputs, execution: Execution
     def summarise(_: Integers, imputed: Imputed) -> tuple[Estimates, Floats]:
         return imputation.estimate(imputed, views), imputed.draws.sum(axis=1)
 
-    with threadpool_limits(1):
-        fit = fit_wallets(inputs.surveyed(), views, settings, execution)
-        parts = imputation.impute_everyone(
-            fit.blend, inputs.everyone(), summarise, execution, "Imputing wallets"
-        )
+    fit = fit_wallets(inputs.surveyed(), views, settings, execution)
+    parts = imputation.impute_everyone(
+        fit.blend, inputs.everyone(), summarise, execution, "Imputing wallets"
+    )
     estimates, draws = zip(*parts, strict=True)
     return WalletStudy(
         inputs,

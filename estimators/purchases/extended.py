@@ -52,7 +52,7 @@ def prior(log_spell: float, log_amount: float, covariates: Sequence[str] = ()) -
     terms += [Term("lapse.intercept", -2.5, 1.7)]
     terms += [Term(f"lapse.{term}", 0, 1.7) for term in LAPSE_TERMS[1:]]
     terms += [Term(f"segments.{name}", 0, 0.5) for name in covariates]
-    return Prior(terms)
+    return Prior.of(terms)
 
 
 def swap_segments(parameters: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,14 +22,29 @@ class Term:
     log_half_normal: bool = False
 
 
+@dataclass(frozen=True)
 class Prior:
-    def __init__(self, terms: list[Term]) -> None:
-        self.names = [term.name for term in terms]
-        self.mean: Floats = np.array([term.mean for term in terms], dtype=float)
-        self.sd: Floats = np.array([term.sd for term in terms], dtype=float)
-        self.log_half_normal: Flags = np.array([term.log_half_normal for term in terms])
-        self.free: Flags = self.sd > 0
-        self._precision = self.free / np.where(self.free, self.sd, 1.0) ** 2
+    names: list[str]
+    mean: Floats
+    sd: Floats
+    log_half_normal: Flags
+
+    @staticmethod
+    def of(terms: list[Term]) -> "Prior":
+        return Prior(
+            [term.name for term in terms],
+            np.array([term.mean for term in terms], dtype=float),
+            np.array([term.sd for term in terms], dtype=float),
+            np.array([term.log_half_normal for term in terms]),
+        )
+
+    @cached_property
+    def free(self) -> Flags:
+        return self.sd > 0
+
+    @cached_property
+    def _precision(self) -> Floats:
+        return np.asarray(self.free / np.where(self.free, self.sd, 1.0) ** 2)
 
     def log_density(self, parameters: Floats) -> tuple[float, Floats]:
         """Up to a constant, with its gradient."""

@@ -29,6 +29,10 @@ class Paths(NamedTuple):
     expected: Floats  # revenue, weighted likewise, at mean amounts
     sampled: Floats  # revenue with lapse and amounts drawn: the predictive distribution
 
+    def by_month(self) -> tuple[Floats, Floats]:
+        """Where steps are months: each customer's mean, and draws of the sampled total."""
+        return self.expected.mean(axis=1), self.sampled.sum(axis=0)
+
 
 class _Population(NamedTuple):
     timing: Floats

@@ -1,6 +1,7 @@
 """From a channel's response to draws of the revenue lift at each number of contacts a year."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -28,21 +29,23 @@ class Lift:
     def most(self) -> int:
         return int(self.mean.shape[1]) - 1
 
-    def at(self, contacts: Integers) -> Floats:
+    def log_at(self, customers: Integers, contacts: Integers) -> Floats:
         """Customers by draws, at each customer's own level."""
         level = np.minimum(contacts, self.most)
-        return _lift(self.strength, self.mean.T[level], self.variance.T[level])
+        return _log_lift(self.strength[customers], *self._by_level[:, level])
 
-    def table(self, customers: Integers, most: int) -> Floats:
-        """Customers by draws by levels, up to `most`."""
-        levels = slice(most + 1)
-        return _lift(
-            self.strength[customers, :, None], self.mean[:, levels], self.variance[:, levels]
-        )
+    def table(self, customers: Integers, draws: Integers) -> Floats:
+        """Customers by draws by levels."""
+        strength = self.strength[customers][:, draws, None]
+        return np.exp(_log_lift(strength, self.mean[draws], self.variance[draws]))
+
+    @cached_property
+    def _by_level(self) -> Floats:
+        return np.array([self.mean.T, self.variance.T], order="C")
 
 
-def _lift(strength: Floats, mean: Floats, variance: Floats) -> Floats:
-    return np.asarray(np.exp(strength * (mean + strength * variance / 2)))
+def _log_lift(strength: Floats, mean: Floats, variance: Floats) -> Floats:
+    return np.asarray(strength * (mean + strength / 2 * variance))
 
 
 def _cycle_moments(
@@ -74,8 +77,8 @@ def measured_lift(
     # is still what the log shows, and it is revenue without them that moves.
     best, level = response.best, np.minimum(usual_contacts, most)
     central = _cycle_moments(best, (best.timing + best.amounts)[None], period_days, most)
-    as_fitted = _lift(response.strength.mean(), *central[:, 0, level])
-    as_drawn = _lift(strength, mean.T[level], variance.T[level])
+    as_fitted = np.exp(_log_lift(response.strength.mean(), *central[:, 0, level]))
+    as_drawn = np.exp(_log_lift(strength, mean.T[level], variance.T[level]))
     return Lift(
         mean, variance, strength, (recent / as_fitted).astype(np.float32)[:, None] * as_drawn
     )

@@ -26,7 +26,7 @@ def solve(options, budget, limits=None):
     selection = select_options(group, value, cost.astype(np.int64), len(options), budget, limits)
     taken = selection.choice[selection.choice >= 0]
     assert (group[taken] == np.flatnonzero(selection.choice >= 0)).all()
-    assert cost[taken].sum() == selection.cost <= budget
+    assert cost[taken].sum() == selection.used[0] <= budget
     assert value[taken].sum() == pytest.approx(selection.value)
     return selection
 
@@ -64,8 +64,8 @@ def test_the_bound_is_true_when_the_search_stops_early(options, budget, work):
 
 def test_identical_customers_fill_the_budget():
     selection = select_items(np.full(5000, 2.5), np.full(5000, 6), 10_000)
-    assert (selection.cost, selection.gap) == (9996, pytest.approx(0, abs=1e-9))
-    assert selection.price == pytest.approx(2.5 / 6)
+    assert (selection.used[0], selection.gap) == (9996, pytest.approx(0, abs=1e-9))
+    assert selection.prices[0] == pytest.approx(2.5 / 6)
 
 
 def test_costs_that_would_overflow_are_refused():

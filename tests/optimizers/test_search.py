@@ -35,14 +35,14 @@ def test_the_frontier_holds_the_best_policy_at_every_cost(monkeypatch, cells):
     found, (grid, gains) = efficient_policies(table), enumerate_gains(table)
     for limit in np.unique(grid @ table.contact_cost)[::7]:
         best, affordable = np.zeros(12), found.policy @ table.contact_cost <= limit
-        np.maximum.at(best, found.customer[affordable], found.gain[affordable])
+        np.maximum.at(best, found.customer[affordable], found.value[affordable])
         np.testing.assert_allclose(best, gains[:, grid @ table.contact_cost <= limit].max(axis=1))
 
 
 def test_the_papers_476_variables_reach_the_exact_optimum():
     table = bumpy_table(238, [24, 60], [156, 15.6])
     grid, gains = enumerate_gains(table)
-    found = search(table.gain, 238, table.most, 1, efficient_policies(table).best_gain(238))
+    found = search(table.gain, 238, table.most, 1, efficient_policies(table).best_values(238))
     assert found.gap == 0
     np.testing.assert_array_equal(found.policies, grid[gains.argmax(axis=1)])
 
@@ -87,5 +87,5 @@ def test_the_search_and_the_frontier_agree_on_a_surface_too_large_for_every_leve
     margin = ((peaks**2).sum(axis=2) - ((policies - peaks) ** 2).sum(axis=2)).astype(np.float32)
     surface = Surface(grid, margin, np.array([3.0, 1, 2]))
     best = (margin - policies @ surface.contact_cost).max(axis=1)
-    np.testing.assert_allclose(surface.frontier().best_gain(5), best)
+    np.testing.assert_allclose(surface.frontier().best_values(5), best)
     assert search(surface.gain, 5, grid.most, 1, best).gap == 0

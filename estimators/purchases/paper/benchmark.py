@@ -94,7 +94,7 @@ class BenchmarkChain(Chain):
             Term("timing.log_dispersion", 0, 1.5),
             *(Term(f"timing.{name}", 0, 0.3) for name in names),
         ]
-        prior = Prior([*timing, *growth.terms("quantity", ["spell", *spells.growth_names])])
+        prior = Prior.of([*timing, *growth.terms("quantity", ["spell", *spells.growth_names])])
         parameters = 0.01 * random.standard_normal(len(prior.sd))
         parameters[[propensity.SPREAD, DISPERSION]] -= 2, 0.5
         super().__init__(prior, parameters, random)

@@ -80,7 +80,7 @@ def specify(spells: Spells, count: int, joint: bool = True) -> Model:
     ]
     layout = coefficients.Layout(spells.probit.shape[1], len(spells.varying_names), count - 1)
     probit = add(coefficients.terms(spells.probit_names, layout))
-    return Model(Prior(terms), timing, regressions, probit, layout)
+    return Model(Prior.of(terms), timing, regressions, probit, layout)
 
 
 def starting_point(model: Model, random: np.random.Generator) -> Floats:

@@ -1,0 +1,1 @@
+"""Control groups, their results, and an approved plan against what happened."""

@@ -1,0 +1,53 @@
+"""From a scenario to its fit: read, and then fitted or found in the cache."""
+
+import datetime
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from outlay.estimators.execution import Execution
+from outlay.fits import Fit
+from outlay.fitting import Estimates, Measure, estimate
+from outlay.forecasting import forecast_span
+from outlay.planning.restrictions import read_lists
+from outlay.reading.logs import read_logs, read_tables
+from outlay.scenarios.schema import Scenario
+from outlay.storage.identity import reuse
+from outlay.wallets.inputs import read_wallets
+
+Progress = Callable[[str, float], None]
+_LOGS = ("transactions", "contacts", "customers")
+
+
+def execution_of(
+    scenario: Scenario | None, threads: int | None, progress: Progress | None
+) -> Execution:
+    default = Execution(scenario.seed) if scenario else Execution()
+    return replace(
+        default, threads=threads or default.threads, progress=progress or default.progress
+    )
+
+
+def obtain_fit(
+    scenario: Scenario,
+    measure: Measure,
+    execution: Execution,
+    purpose: Literal["plan", "forecast"],
+    until: datetime.date | str | None = None,
+) -> Fit:
+    roles = _LOGS if purpose == "forecast" else (*_LOGS, "holdings", "survey")
+    tables = {} if scenario.data.simulation else read_tables(scenario, roles)
+
+    def make() -> Estimates:
+        read = tables or read_tables(scenario, roles)
+        logs = read_logs(scenario, read)
+        to_plan = purpose == "plan" and bool(scenario.channels)
+        # Refuse a bad date or list before the fit, not after.
+        forecast_span(scenario, logs, until)
+        if to_plan:
+            read_lists(scenario, logs.purchases)
+        survey = read_wallets(scenario, read, logs.purchases) if "survey" in read else None
+        return estimate(scenario, logs, measure, execution, survey, to_plan)
+
+    estimates, fingerprint = reuse(scenario, tables, [purpose, measure], make, execution)
+    return Fit(scenario, estimates, execution, fingerprint)

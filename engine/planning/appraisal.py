@@ -1,0 +1,189 @@
+"""Any allocation of contacts in money, by Eq. 1, on the draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from outlay.estimators.arrays import Flags, Floats, Integers, chunks
+from outlay.planning.budget import Allocation
+from outlay.planning.money import Rates, annuity, month_weights
+from outlay.planning.valuation import CUSTOMERS_A_CHUNK, Outlook, Valuation
+from outlay.uncertainty import quantiles
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Over all customers. Gains are draws."""
+
+    contacts: Allocation
+    annual_cost: float
+    charged: float  # the part of that cost which gain is net of
+    gain: Floats
+    first_year_gain: Floats
+    years: float  # the present value of 1 a year
+
+    @property
+    def roi(self) -> Floats | None:
+        return self.gain / (self.annual_cost * self.years) if self.annual_cost else None
+
+    @property
+    def customers(self) -> int:
+        return int(self.contacts.total.any(axis=1).sum())
+
+
+@dataclass(frozen=True)
+class Appraisal(Totals):
+    table: pd.DataFrame  # a row for each buyer
+    clv: Floats
+    outcome: Floats  # CLV with lapse and amounts drawn too
+
+
+class Flows(NamedTuple):
+    """Draws by months, undiscounted."""
+
+    volume: Floats
+    margin: Floats
+    extra_margin: Floats  # over no contact
+    outcome: Floats  # the volume, with lapse and amounts drawn too
+
+
+@dataclass(frozen=True)
+class Appraiser:
+    channels: list[str]
+    valuation: Valuation
+    outlook: Outlook
+    rates: Rates
+    planned: Flags
+    today: Allocation
+
+    def charged(self, contacts: Allocation) -> Integers:
+        """Held contacts are taken to earn just what they cost, and any more than today nothing."""
+        return (contacts.ordinary - self.today.ordinary * ~self.planned).clip(0)
+
+    @cached_property
+    def held_cost(self) -> Floats:
+        """What each customer's held contacts take from their CLV, whether or not they are cut."""
+        held = self.today.total - self.today.ordinary * self.planned
+        return self.rates.spend(held) * annuity(self.rates.economics)
+
+    def extra(self, policies: Integers) -> tuple[Floats, Floats]:
+        """Margin over no contact: each customer's mean, and draws of its total and first year's."""
+        valuation, contacted = self.valuation, np.flatnonzero(policies.any(axis=1))
+        baseline, means = valuation.baseline, np.zeros(len(policies))
+
+        def add_up(places: Integers) -> Floats:
+            customers = contacted[places]
+            margin = self.rates.margin[customers]
+            whole, first_year, _ = valuation.volumes(customers, policies[customers])
+            extra = (whole - baseline.expected[customers]).astype(float)
+            means[customers] = margin * extra.mean(axis=1)
+            return np.array(
+                [margin @ extra, margin @ (first_year - baseline.first_year[customers])]
+            )
+
+        parts = valuation.execution.map(add_up, chunks(len(contacted), CUSTOMERS_A_CHUNK))
+        return means, sum(parts, np.zeros((2, baseline.expected.shape[1])))
+
+    def totals(self, contacts: Allocation) -> Totals:
+        return self._totals(contacts, self.extra(contacts.ordinary[:, self.planned])[1])
+
+    def _totals(self, contacts: Allocation, extra: Floats) -> Totals:
+        rates, years = self.rates, annuity(self.rates.economics)
+        cost = round(float(rates.spend(contacts.total).sum()), 6)
+        charged = float(rates.spend(self.charged(contacts)).sum())
+        gain = extra[0] - charged * years
+        first_year = extra[1] - charged * annuity(rates.economics, 12)
+        return Totals(contacts, cost, charged, gain, first_year, years)
+
+    def appraise(self, contacts: Allocation) -> Appraisal:
+        valuation, rates, policies = self.valuation, self.rates, contacts.ordinary[:, self.planned]
+        extra, totals = self.extra(policies)
+        charge = rates.spend(self.charged(contacts)) * annuity(rates.economics)
+        cost, (untouched, untouched_total) = charge + self.held_cost, self._untouched
+
+        def outcomes(customers: Integers) -> tuple[Floats, Floats]:
+            sampled = valuation.volumes(customers, policies[customers]).sampled
+            margin = rates.margin[customers]
+            return margin * quantiles(sampled), margin @ sampled
+
+        ends, outcome = zip(
+            *valuation.execution.map(outcomes, chunks(len(cost), CUSTOMERS_A_CHUNK)), strict=True
+        )
+        clv, (low, high) = untouched + extra - cost, np.hstack(ends) - cost
+        columns = {
+            "selected": contacts.total.any(axis=1),
+            **self._by_channel("contacts", contacts.total),
+            "annual_cost": rates.spend(contacts.total),
+            "clv": clv,
+            "clv_low": np.minimum(low, clv),
+            "clv_high": np.maximum(high, clv),
+            "gain": extra - charge,
+        }
+        tied = list(self._by_channel("deal_contacts", contacts.deals).items())
+        columns |= dict(tied[place] for place in np.flatnonzero(self.today.deals.any(axis=0)))
+        return Appraisal(
+            **vars(self._totals(contacts, totals)),
+            table=pd.DataFrame(columns),
+            clv=untouched_total + totals[0] - cost.sum(),
+            outcome=np.sum(outcome, axis=0) - cost.sum(),
+        )
+
+    def _by_channel(self, prefix: str, counts: Integers) -> dict[str, Integers]:
+        return {f"{prefix}_{name}": own for name, own in zip(self.channels, counts.T, strict=True)}
+
+    @cached_property
+    def _untouched(self) -> tuple[Floats, Floats]:
+        """Margin with no contact: each customer's mean, and draws of the total."""
+        volumes, margin = self.valuation.baseline.expected, self.rates.margin
+        return margin * volumes.mean(axis=1, dtype=float), np.einsum("c,cd->d", margin, volumes)
+
+    def mean_clv(self, policies: Integers, extra: Floats) -> Floats:
+        return np.asarray(self._untouched[0] + extra - self.cost_of(policies) - self.held_cost)
+
+    def cost_of(self, policies: Integers) -> Floats:
+        yearly = (policies * self.rates.costs[:, self.planned]).sum(axis=1)
+        return np.asarray(yearly * annuity(self.rates.economics))
+
+    def flows(self, contacts: Allocation) -> Flows:
+        """Each draw's first and later years are spread over months as the customer's mean is."""
+        valuation, policies = self.valuation, contacts.ordinary[:, self.planned]
+        weights, baseline = month_weights(self.rates.economics), valuation.baseline
+
+        def add_up(customers: Integers) -> Floats:
+            early, late = (
+                piece / np.maximum(piece @ own, 1e-100)[:, None]
+                for piece, own in zip(
+                    np.split(self.outlook.profile[customers] + 1e-30, [12], axis=1),
+                    np.split(weights, [12]),
+                    strict=True,
+                )
+            )
+
+            def spread(whole: Floats, first_year: Floats, scale: Floats) -> Floats:
+                later = (whole - first_year).T @ (scale * late)
+                return np.hstack([first_year.T @ (scale * early), later])
+
+            whole, first_year, _ = valuation.volumes(customers, policies[customers])
+            margin = self.rates.margin[customers, None]
+            extra = (
+                whole - baseline.expected[customers],
+                first_year - baseline.first_year[customers],
+            )
+            return np.array(
+                [
+                    spread(whole, first_year, np.ones(1)),
+                    spread(whole, first_year, margin),
+                    spread(*extra, margin),
+                ]
+            )
+
+        parts = valuation.execution.map(add_up, chunks(len(policies), CUSTOMERS_A_CHUNK))
+        volume, margin, extra = np.sum(parts, axis=0)
+        # Each draw's own purchases, scaled from contacts as they were to these.
+        by_draw = volume @ weights / np.maximum(self.outlook.total, 1e-100)
+        outcome = self.outlook.sampled * by_draw[:, None]
+        centred = volume.mean(axis=0) / np.maximum(outcome.mean(axis=0), 1e-100)
+        return Flows(volume, margin, extra, outcome * centred)

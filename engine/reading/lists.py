@@ -1,0 +1,103 @@
+"""A planner's lists: whom not to contact, whom to be sure to, and contacts set by hand."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from outlay.errors import InputError
+from outlay.reading import cells
+from outlay.reading.tables import Table, read_table
+from outlay.reading.transactions import PurchaseLog
+from outlay.scenarios.base import MOST_CONTACTS
+from outlay.scenarios.schema import Scenario
+
+EVERY_CHANNEL = -1
+WORDS_FOR_EVERY = ("", "all", "any", "*")
+ListSource = list[str] | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Listed:
+    table: Table
+    # By the table's row: customer (a place in the buyers, or -1), channel, contacts (or NaN).
+    rows: pd.DataFrame
+
+    @property
+    def known(self) -> pd.DataFrame:
+        return self.rows[self.rows["customer"] >= 0]
+
+    def refuse_strangers(self) -> None:
+        """Those who are to get no contact need not be known."""
+        if (unknown := (self.rows["customer"] < 0) & (self.rows["contacts"] != 0)).any():
+            problem = "has no purchase in the log, and so cannot be planned. Correct or remove it."
+            self.table.refuse("customer_id", unknown.groupby(level=0).any(), problem)
+
+
+def read_list(role: str, source: ListSource, scenario: Scenario, log: PurchaseLog) -> Listed:
+    """Ids, with optional `channel` and `contacts`; or with `contacts_CHANNEL`, as in a plan."""
+    if isinstance(source, list):
+        source = pd.DataFrame({"customer_id": pd.array(source, str)})
+    wide = [f"contacts_{name}" for name in scenario.channels]
+    columns = dict.fromkeys(["customer_id", "channel", "contacts", *wide])
+    table = read_table(role, source, scenario.data, columns)
+    ids = cells.text(table, "customer_id")
+    rows = pd.DataFrame({"customer": log.buyers.get_indexer(pd.Index(ids))}, index=ids.index)
+    if len(rows) and (rows["customer"] < 0).all():
+        problem = f'is not in the purchase log, whose ids look like "{log.buyers[0]}", and nor is'
+        table.refuse("customer_id", ids == ids.iloc[0], f"{problem} any other. Use the same ids.")
+    decimal = scenario.data.decimal
+    # A plan's rows, pasted as a list of whom to avoid, still mean every channel.
+    if role != "do_not_contact" and any(map(table.has, wide)):
+        parts = [
+            rows.assign(channel=place, contacts=_counts(table, column, decimal))
+            for place, column in enumerate(wide)
+        ]
+        return Listed(table, pd.concat(parts).dropna())
+    channel = _channels(table, scenario) if table.has("channel") else EVERY_CHANNEL
+    return Listed(table, rows.assign(channel=channel, contacts=_counts(table, "contacts", decimal)))
+
+
+def read_contacts_by_hand(
+    role: str, source: ListSource, scenario: Scenario, log: PurchaseLog
+) -> Listed:
+    """A list in which every row gives one customer's contacts in one channel."""
+    listed = read_list(role, source, scenario, log)
+    rows = listed.rows
+    if len(scenario.channels) == 1:
+        rows["channel"] = 0
+    if (vague := (rows["channel"] == EVERY_CHANNEL) | rows["contacts"].isna()).any():
+        example = f"contacts_{next(iter(scenario.channels))}"
+        raise InputError(
+            f"{listed.table.name}, row {vague.idxmax()}: give a channel and its contacts, in "
+            f"columns of those names or in columns such as {example}."
+        )
+    listed.refuse_strangers()
+    distinct = listed.known.drop_duplicates()
+    if (repeated := distinct.duplicated(["customer", "channel"])).any():
+        problem = "has an earlier row that differs. Keep one of them."
+        listed.table.refuse("customer_id", repeated.groupby(level=0).any(), problem)
+    return Listed(listed.table, distinct)
+
+
+def _channels(table: Table, scenario: Scenario) -> cells.Column:
+    places = {name: place for place, name in enumerate(scenario.channels)}
+    known = dict.fromkeys(WORDS_FOR_EVERY, EVERY_CHANNEL)
+    known |= {label: places[name] for label, name in scenario.channel_of_label().items()}
+    known |= {name.casefold(): place for name, place in places.items()}
+    channel = cells.text(table, "channel").str.casefold().map(known)
+    if channel.isna().any():
+        cure = f"Write one of {', '.join(places)}, or leave it empty for all of them."
+        table.refuse("channel", channel.isna(), f"is not a channel. {cure}")
+    return channel.astype("int64")
+
+
+def _counts(table: Table, column: str, decimal: str | None) -> cells.Column:
+    if not table.has(column):
+        return pd.Series(np.nan, index=table.frame.index)
+    given = table.only(cells.text(table, column) != "")
+    counts = cells.numbers(given, column, decimal)
+    if (bad := ~counts.between(0, MOST_CONTACTS) | (counts % 1 != 0)).any():
+        given.refuse(column, bad, f"is not a whole number of contacts from 0 to {MOST_CONTACTS}.")
+    return counts.reindex(table.frame.index)

@@ -1,0 +1,1 @@
+"""Fits on disk: saved by the user, or cached."""

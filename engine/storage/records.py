@@ -1,0 +1,36 @@
+"""The only types that a stored fit may hold. Their names and fields are part of its format."""
+
+from outlay.estimators.diagnostics import Convergence
+from outlay.estimators.purchases.coefficients import Layout
+from outlay.estimators.purchases.covariates import Covariate, Scaling
+from outlay.estimators.purchases.history import History
+from outlay.estimators.purchases.paper.comparison import Scored
+from outlay.estimators.purchases.paper.model import Effects, Model
+from outlay.estimators.purchases.paper.ordinates import Ordinates
+from outlay.estimators.purchases.paper.posterior import PaperPosterior
+from outlay.estimators.purchases.paper.spells import Spells, Trait, Units
+from outlay.estimators.purchases.posterior import CustomerDraws, Posterior
+from outlay.estimators.purchases.priors import Prior
+from outlay.estimators.response.lift import Lift
+from outlay.fitting import Ahead, Estimates
+from outlay.planning.evidence import Finding
+from outlay.planning.valuation import Outlook
+from outlay.presets.extended import ExtendedPreset
+from outlay.presets.paper import PaperPreset
+from outlay.reading.contacts import ContactLog
+from outlay.reading.covariates import Covariates
+from outlay.reading.logs import Logs
+from outlay.reading.milestones import Milestones
+from outlay.reading.periods import Periods
+from outlay.reading.tables import Table
+from outlay.reading.traits import Traits
+from outlay.reading.transactions import PurchaseLog
+from outlay.verdicts import Check
+from outlay.wallets.planning import PlanWallets
+
+_READ = (Logs, PurchaseLog, ContactLog, Traits, Table, Periods, Milestones, Covariates, Covariate)
+_EXTENDED = (ExtendedPreset, Posterior, CustomerDraws, History, Convergence)
+_PAPER = (PaperPreset, PaperPosterior, Spells, Units, Trait, Scaling, Model, Prior, Layout, Effects)
+_REST = (Scored, Ordinates, Estimates, Finding, Lift, PlanWallets, Ahead, Outlook, Check)
+
+RECORDS: dict[str, type] = {kind.__name__: kind for kind in (*_READ, *_EXTENDED, *_PAPER, *_REST)}
