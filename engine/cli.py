@@ -1,5 +1,6 @@
 """The command line. Commands import what they need, so that `--help` is quick."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -27,6 +28,15 @@ experiment = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(experiment, name="experiment")
+
+
+def main() -> None:
+    # The libraries' imports make a million lasting objects, which need not be searched for cycles.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        app()
+    finally:
+        gc.freeze()
 
 
 class FileFormat(StrEnum):

@@ -93,7 +93,11 @@ class Estimates:
         log = self.logs.purchases
         rows = table.set_axis(log.buyers)
         if not log.buyers.equals(log.everyone):
-            rows = rows.reindex(log.everyone, fill_value=0).astype(table.dtypes.to_dict())
+            rows = (
+                rows.astype(float)
+                .reindex(log.everyone, fill_value=0)
+                .astype(table.dtypes.to_dict())
+            )
         return rows.reset_index()
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from pymoo.core.crossover import Crossover
 from pymoo.core.mutation import Mutation
-from pymoo.core.population import Population
 from pymoo.core.problem import Problem
 from pymoo.core.sampling import Sampling
 from pymoo.core.survival import Survival
@@ -16,9 +15,20 @@ from pymoo.core.survival import Survival
 from outlay.optimizers.arrays import Counts, Flags, Objective, Values
 
 
-def _population(policies: Counts, values: Values) -> Any:
-    genes = policies.reshape(len(policies), -1)
-    return Population.new(X=genes, values=values, F=-values.sum(axis=1, keepdims=True))
+def _refill(population: Any, policies: Counts, values: Values) -> Any:
+    """Its first individuals with other genes, as making new ones would take most of the time."""
+    population, genes = population[: len(policies)], policies.reshape(len(policies), -1)
+    for individual, own, each, total in zip(
+        population, genes, values, -values.sum(axis=1, keepdims=True), strict=True
+    ):
+        individual.X, individual.data["values"], individual.F = own, each, total
+    return population
+
+
+def _contents(population: Any) -> tuple[Counts, Values]:
+    return np.array([one.X for one in population]), np.array(
+        [one.data["values"] for one in population]
+    )
 
 
 class ContactProblem(Problem):
@@ -38,8 +48,8 @@ class ContactProblem(Problem):
 
     def only(self, population: Any, kept: Flags) -> Any:
         """The population with only these customers' genes."""
-        genes, values = population.get("X", "values")
-        return _population(self.policies(genes)[:, kept], values[:, kept])
+        genes, values = _contents(population)
+        return _refill(population, self.policies(genes)[:, kept], values[:, kept])
 
     def _evaluate(self, genes: Counts, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         out["values"] = self.values(genes)
@@ -115,10 +125,12 @@ class CustomerSurvival(Survival):
     def _do(
         self, problem: ContactProblem, population: Any, *, n_survive: int, **kwargs: Any
     ) -> Any:
-        genes, values = population.get("X", "values")
+        genes, values = _contents(population)
         order = np.argsort(np.ascontiguousarray(-values.T), axis=1)
         # Copies go last, or the best policy would soon be the only one.
         copy = np.diff(np.take_along_axis(values.T, order, axis=1), prepend=np.inf) == 0
         order = np.take_along_axis(order, np.argsort(copy, kind="stable")[:, :n_survive], axis=1).T
         customers = np.arange(values.shape[1])
-        return _population(problem.policies(genes)[order, customers], values[order, customers])
+        return _refill(
+            population, problem.policies(genes)[order, customers], values[order, customers]
+        )

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ import outlay
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# Tests neither read nor fill the user's cache.
+os.environ["OUTLAY_CACHE_MEGABYTES"] = "0"
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -32,7 +36,7 @@ def small_firm():
 @pytest.fixture(scope="session")
 def firm():
     """Has contacts tied to deals, and a channel too rare to measure."""
-    return outlay.simulate(customers=1500, seed=11, deal_share=0.02, rare_contacts=10)
+    return outlay.simulate(customers=1500, seed=11, deal_share=0.02, rare_contacts=10, owners=14)
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,7 @@ class Totals:
 @dataclass(frozen=True)
 class Appraisal(Totals):
     table: pd.DataFrame  # a row for each buyer
-    clv: Floats
+    clv: float
     outcome: Floats  # CLV with lapse and amounts drawn too
 
 
@@ -102,7 +102,7 @@ class Appraiser:
         valuation, rates, policies = self.valuation, self.rates, contacts.ordinary[:, self.planned]
         extra, totals = self.extra(policies)
         charge = rates.spend(self.charged(contacts)) * annuity(rates.economics)
-        cost, (untouched, untouched_total) = charge + self.held_cost, self._untouched
+        cost = charge + self.held_cost
 
         def outcomes(customers: Integers) -> tuple[Floats, Floats]:
             sampled = valuation.volumes(customers, policies[customers]).sampled
@@ -112,7 +112,7 @@ class Appraiser:
         ends, outcome = zip(
             *valuation.execution.map(outcomes, chunks(len(cost), CUSTOMERS_A_CHUNK)), strict=True
         )
-        clv, (low, high) = untouched + extra - cost, np.hstack(ends) - cost
+        clv, (low, high) = self._untouched + extra - cost, np.hstack(ends) - cost
         columns = {
             "selected": contacts.total.any(axis=1),
             **self._by_channel("contacts", contacts.total),
@@ -127,7 +127,7 @@ class Appraiser:
         return Appraisal(
             **vars(self._totals(contacts, totals)),
             table=pd.DataFrame(columns),
-            clv=untouched_total + totals[0] - cost.sum(),
+            clv=float(clv.sum()),
             outcome=np.sum(outcome, axis=0) - cost.sum(),
         )
 
@@ -135,13 +135,12 @@ class Appraiser:
         return {f"{prefix}_{name}": own for name, own in zip(self.channels, counts.T, strict=True)}
 
     @cached_property
-    def _untouched(self) -> tuple[Floats, Floats]:
-        """Margin with no contact: each customer's mean, and draws of the total."""
-        volumes, margin = self.valuation.baseline.expected, self.rates.margin
-        return margin * volumes.mean(axis=1, dtype=float), np.einsum("c,cd->d", margin, volumes)
+    def _untouched(self) -> Floats:
+        """Each customer's mean margin with no contact."""
+        return self.rates.margin * self.valuation.baseline.expected.mean(axis=1, dtype=float)
 
     def mean_clv(self, policies: Integers, extra: Floats) -> Floats:
-        return np.asarray(self._untouched[0] + extra - self.cost_of(policies) - self.held_cost)
+        return np.asarray(self._untouched + extra - self.cost_of(policies) - self.held_cost)
 
     def cost_of(self, policies: Integers) -> Floats:
         yearly = (policies * self.rates.costs[:, self.planned]).sum(axis=1)

@@ -164,7 +164,7 @@ class Curve:
                 "first_year_change": own.first_year_gain - today.first_year_gain,
                 "roi": np.full(1, np.nan) if own.roi is None else own.roi,
                 "marginal_roi": point.marginal_roi
-                + (1 + point.marginal_roi) * spread * (annual <= grid[-1]),
+                + (1 + point.marginal_roi) * spread * (annual < grid[-1]),
             }
             row = {"budget": annual, "annual_cost": own.annual_cost, "customers": own.customers}
             for name, draws in figures.items():

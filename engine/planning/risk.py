@@ -58,7 +58,6 @@ class Finances:
         month = np.where(behind[:, -1], np.inf, (behind * np.arange(1, months + 1)).max(axis=1) + 1)
         marks = np.quantile(month, [0.5, 0.05, 0.95], method="higher")
         cost = (plan.charged + self.appraiser.held_cost.sum() / plan.years) * annuity(economics, 12)
-        expected = flows.margin[:, :12] @ weights[:12] - cost
         rate = flows.margin.mean(axis=0) / np.maximum(flows.volume.mean(axis=0), 1e-100)
         actual = flows.outcome[:, :12] @ (rate * weights)[:12] - cost
         return {
@@ -70,11 +69,8 @@ class Finances:
                 name: int(mark) if np.isfinite(mark) and plan.charged else None
                 for name, mark in zip(("median", "low", "high"), marks, strict=True)
             },
-            "first_year_profit": {"expected": interval(expected), "actual": interval(actual)},
-            "profit": {
-                "expected": interval(plan.clv),
-                "actual": interval(plan.outcome, float(plan.clv.mean())),
-            },
+            "actual_first_year_profit": interval(actual),
+            "actual_profit": interval(plan.outcome, plan.clv),
         }
 
     def _cash(self) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def describe_plan(plan: Appraisal, today: Appraisal) -> dict[str, Any]:
     return {
         "customers": plan.customers,
         "annual_cost": plan.annual_cost,
-        "clv": interval(plan.outcome, float(plan.table["clv"].sum())),
+        "clv": interval(plan.outcome, plan.clv),
         "gain": interval(plan.gain),
         "change": interval(plan.gain - today.gain),
         "first_year_change": interval(plan.first_year_gain - today.first_year_gain),

@@ -21,13 +21,15 @@ def budget_slider(summary: dict[str, Any], plans: dict[str, dict[str, Any]]) -> 
     figures = [
         {
             "Budget a year": f"{point['budget']:,.0f}",
-            "Spent": f"{point['annual_cost']:,.0f} on {point['customers']:,} customers",
-            "Change from today, first year": signed(range_in(point, "first_year_change"), "\n"),
-            f"Change from today, {months} months": signed(range_in(point, "change"), "\n"),
+            "Spent": f"{point['annual_cost']:,.0f}\non {point['customers']:,} customers",
+            "Change, first year": signed(range_in(point, "first_year_change"), "\n"),
+            f"Change, {months} months": signed(range_in(point, "change"), "\n"),
             "Gain over no contact": with_range(range_in(point, "gain"), between="\n"),
             "Chance of beating today": chance(point["beats_current"]),
-            "ROI": "none" if point["roi"] is None else with_range(range_in(point, "roi"), "z.2f"),
-            "ROI of the next unit": with_range(range_in(point, "marginal_roi"), "z.2f"),
+            "ROI": "none"
+            if point["roi"] is None
+            else with_range(range_in(point, "roi"), "z.2f", "\n"),
+            "ROI of the next unit": with_range(range_in(point, "marginal_roi"), "z.2f", "\n"),
         }
         for point in points
     ]
@@ -61,9 +63,19 @@ def payback_sentence(risk: dict[str, Any]) -> str:
 
 def risk_blocks(summary: dict[str, Any]) -> list[Block]:
     risk, years = summary["risk"], summary["cash_flow"]
-    profits = [
-        [label, *(with_range(risk[key][kind], between="\n") for kind in ("expected", "actual"))]
-        for label, key in (("First year", "first_year_profit"), ("Whole horizon", "profit"))
+    plan = summary["rules"][summary["rule"]]
+    ranges = [
+        [
+            "Expected change from today",
+            *(signed(plan[key], "\n") for key in ("first_year_change", "change")),
+        ],
+        [
+            "Actual profit from today's customers",
+            *(
+                with_range(risk[key], between="\n")
+                for key in ("actual_first_year_profit", "actual_profit")
+            ),
+        ],
     ]
     flows = [
         [
@@ -87,11 +99,10 @@ def risk_blocks(summary: dict[str, Any]) -> list[Block]:
     return [
         Heading("Risk"),
         payback_sentence(risk),
-        Grid(["Profit from today's customers", "Expected", "What may actually happen"], profits),
-        "Ranges for expected profit, gain and change show how well the model is known. What "
-        "actually happens also depends on who happens to buy, and how much. That chance would be "
-        "there under any plan, and is why a gain cannot be read off the accounts without a "
-        "control group.",
+        Grid(["Two kinds of range, discounted", "First year", "Whole horizon"], ranges),
+        "The range for an expected gain or change shows how well the response is known. Actual "
+        "profit also depends on who happens to buy, and how much. That chance is there under any "
+        "plan, and is why a gain cannot be read off the accounts without a control group.",
         Grid(
             [
                 "Year",

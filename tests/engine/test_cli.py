@@ -92,7 +92,8 @@ def test_a_failed_check_exits_3_and_leaves_no_plan(command, tmp_path, monkeypatc
 
     monkeypatch.setattr(fitting, "fit_checks", with_one_chain_astray)
     assert command("run", "firm/scenario.toml", "--out=out").exit_code == 3
-    assert files(tmp_path / "out") == ["summary.json"]
+    assert files(tmp_path / "out") == ["report.html", "summary.json"]
+    assert "no result to act on" in (tmp_path / "out/report.html").read_text()
     assert json.loads((tmp_path / "out/summary.json").read_text())["checks"][0]["verdict"] == "fail"
 
 

@@ -52,13 +52,13 @@ def test_table_3_holds_the_true_parameters(cohort, result):
 
 
 def test_the_36_month_forecast_holds_what_the_cohort_went_on_to_buy(cohort, fit):
-    prediction = predict(fit.preset, 1096)
+    prediction = predict(fit.estimates.preset, 1096)
     later = (
         cohort.transactions.query("date > '2021-12-31'").groupby("customer_id")["quantity"].sum()
     )
     table, bought = (
         prediction.table("quantity"),
-        later.reindex(fit.logs.purchases.buyers, fill_value=0).to_numpy(),
+        later.reindex(fit.estimates.logs.purchases.buyers, fill_value=0).to_numpy(),
     )
     inside = np.mean((bought >= table["quantity_low"]) & (bought <= table["quantity_high"]))
     assert inside == pytest.approx(0.9, abs=4 * np.sqrt(0.09 / 238))  # Monte Carlo errors
@@ -142,7 +142,7 @@ def test_log_cpo_finds_the_two_segments(brief):
     fit = outlay.fit(
         "paper", overrides=brief | {"model.segments": "auto", "data.simulation.customers": 80}
     )
-    described = fit.preset.describe()
+    described = fit.estimates.preset.describe()
     assert (described["segments"], list(described["log_cpo"])) == (2, ["1", "2", "3", "4"])
 
 

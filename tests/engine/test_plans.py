@@ -87,7 +87,7 @@ def test_a_rare_channel_is_unmeasured_and_cut_only_as_the_budget_is(fitted, resu
     assert channel["contacts"] == int(10 * share)
     assert channel["cut_at_unknown_loss"] == 200 * (10 - channel["contacts"])
     assert (result.plan["contacts_event"] <= current["contacts_event"]).all()
-    assert "random group" in checks(result)["channel.event"]["sentence"]
+    assert "outlay experiment" in checks(result)["channel.event"]["sentence"]
     ample = fitted.plan({"budget.share_of_recent": 2})
     pd.testing.assert_series_equal(ample.plan["contacts_event"], current["contacts_event"])
 

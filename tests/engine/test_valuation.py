@@ -7,8 +7,11 @@ from outlay.estimators.purchases import extended
 from outlay.estimators.purchases.history import plain_history
 from outlay.estimators.purchases.posterior import CustomerDraws, Posterior
 from outlay.estimators.response.lift import assumed_lift
-from outlay.planning.lift_valuation import value_by_lifts
-from outlay.planning.money import annuity, whole_units
+from outlay.planning.appraisal import Appraiser
+from outlay.planning.budget import Allocation
+from outlay.planning.lift_valuation import look_ahead, value_by_lifts
+from outlay.planning.money import Rates, annuity, units_in_one, whole_units
+from outlay.planning.valuation import Terms
 from outlay.scenarios.schema import Economics
 
 
@@ -30,8 +33,12 @@ def clockwork_customer():
 def test_a_clv_worked_by_hand():
     # Two visits a year at 60 each add 10%. Today there are four, which add 15%.
     lift = assumed_lift(0.1, 0.1, 2, np.array([4]), 6, 1, np.random.default_rng(1))
-    valuation = value_by_lifts(
-        clockwork_customer(), 1.0, [lift], np.array([60.0]), Economics(margin=0.3), Execution()
+    economics, none = Economics(margin=0.3), np.zeros((1, 1), dtype=int)
+    outlook = look_ahead(clockwork_customer(), 1.0, economics, Execution())
+    valuation = value_by_lifts(outlook, [lift], Execution())
+    rates = Rates(economics, np.array([0.3]), np.array([[60.0]]), np.array([False]))
+    appraiser = Appraiser(
+        ["visit"], valuation, outlook, rates, np.array([True]), Allocation(none + 4, none)
     )
     today = (
         300
@@ -41,14 +48,18 @@ def test_a_clv_worked_by_hand():
     cost = 120 * (1 + 1.0125**-12 + 1.0125**-24)
     assert (today, cost) == pytest.approx((681.44, 312.44), abs=0.01)
 
-    value = valuation.value(np.array([[2]]))
-    assert value.clv.item() == pytest.approx(today / 1.15 * 1.1 - cost, rel=1e-5)
+    value = appraiser.appraise(Allocation(none + 2, none))
+    assert value.clv == pytest.approx(today / 1.15 * 1.1 - cost, rel=1e-5)
     assert value.gain.item() == pytest.approx(today / 1.15 * 0.1 - cost, rel=1e-5)
     assert value.first_year_gain.item() == pytest.approx(
         240 * 1.0125**-2.5 / 1.15 * 0.1 - 120, rel=1e-5
     )
-    from_table = valuation.gains(np.array([6])).objective(np.array([0]), np.array([[2]]))
+    terms = Terms(rates.margin, rates.costs * annuity(economics), np.array([6]))
+    from_table = valuation.gains(terms).objective(np.array([0]), none + 2)
     assert from_table.item() == pytest.approx(value.gain.item(), rel=1e-5)
+    extra = appraiser.flows(value.contacts).extra_margin[0]
+    assert np.flatnonzero(extra > 1e-9).tolist() == [2, 12, 22, 32]
+    assert extra[[2, 12, 22, 32]] == pytest.approx(240 / 1.15 * 0.1 * 0.9 ** np.arange(4), rel=1e-5)
 
 
 def test_a_part_year_pays_its_part():
@@ -56,6 +67,8 @@ def test_a_part_year_pays_its_part():
 
 
 def test_costs_round_up_and_the_budget_down():
-    costs, budget, units = whole_units(np.array([60, 0.07]), 100.019)
-    assert (costs.tolist(), budget, units) == ([6000, 7], 10001, 100)
-    assert whole_units(np.array([1 / 3]), 1)[0].tolist() == [333334]
+    units = units_in_one(np.array([60, 0.07]))
+    assert whole_units(np.array([60, 0.07]), units, up=True).tolist() == [6000, 7]
+    assert whole_units(np.array([100.019, 0.29]), units, up=False).tolist() == [10001, 29]
+    third = np.array([1 / 3])
+    assert whole_units(third, units_in_one(third), up=True).tolist() == [333334]

@@ -222,7 +222,7 @@ def test_no_policy_earns_more_than_today_plus_what_is_spent_elsewhere(with_surve
     )
     extra = result.plan["clv"] - result.plans["current"]["clv"]
     room = 0.3 * result.plan.eval("wallet * (1 - share)") * annuity(with_survey.scenario.economics)
-    surveyed = result.plan["customer_id"].isin(with_survey.wallets.inputs.answers.index)
+    surveyed = result.plan["customer_id"].isin(with_survey.scenario.data.survey["customer_id"])
     assert (extra <= room + 0.01)[surveyed].all()
     assert (extra[surveyed] > 0).mean() > 0.5
 
