@@ -79,7 +79,9 @@ def test_those_who_must_be_contacted_are_never_controls(fitted):
 def shop(brief, tmp_path_factory):
     """A scenario that sees two years of a three-year log."""
     folder = tmp_path_factory.mktemp("shop")
-    outlay.simulate(customers=600, years=3, purchases_a_year=8, seed=6, owners=3, out=folder)
+    outlay.simulate(
+        customers=600, years=3, purchases_a_year=8, seed=7, order_value=5000, owners=3, out=folder
+    )
     model = "\n".join(f"{key} = {value}" for key, value in brief.items())
     (folder / "then.toml").write_text(
         f'extends = "scenario.toml"\ndata.as_of = 2023-12-31\n{model}'

@@ -120,10 +120,10 @@ def test_the_other_commands_reports_open_too(visit, desk, brief, tmp_path):
 
 def test_the_workbook_holds_the_summarys_figures_as_numbers(folder, summary):
     book = pd.ExcelFile(folder / "plan.xlsx", engine="calamine")
-    lines = book.parse("Summary", header=None).to_numpy().tolist()
+    lines = pd.read_excel(book, "Summary", header=None).to_numpy().tolist()
 
     def table(name):
-        return book.parse(name, dtype={"customer_id": str})
+        return pd.read_excel(book, name, dtype={"customer_id": str})
 
     header = next(row for row in lines if row[0] == "rule")
     for name, rule in summary["rules"].items():

@@ -1,0 +1,38 @@
+"""The manual's examples, as they are printed."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from outlay import api
+from outlay.loading import load_scenario
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def test_the_python_examples_run(brief, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(api, "load_scenario", lambda source, _: load_scenario(source, brief))
+    names = {}
+    exec("\n".join(examples(ROOT / "docs/python.md", "python")), names)
+    assert names["change"].mean() > 0
+    assert len(names["swept"].table) == 4
+    assert names["valued"].summary["annual_cost"] == 36_000
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/scenario.md", "docs/constraints.md", "docs/experiments.md"]
+)
+def test_the_scenario_examples_are_valid(page, tmp_path):
+    base = tmp_path / "base.toml"
+    base.write_text('data.transactions = "orders.csv"\nchannels.visit.unit_cost = 1')
+    found = examples(ROOT / page, "toml")
+    assert found
+    for example in found:
+        load_scenario(tomllib.loads(example) | {"extends": base})
