@@ -117,7 +117,7 @@ def backtest(
             settings,
             tables,
             ["backtest", measure, with_rules],
-            lambda: estimate(settings, logs, measure, execution, survey, with_rules),
+            lambda: estimate(settings, logs, measure, execution, survey),
             execution,
         )
         fitted = Fit(settings, estimates, execution, fingerprint)

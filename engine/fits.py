@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from outlay.errors import InputError
+from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.paper.posterior import PaperPosterior
 from outlay.estimators.purchases.posterior import Posterior
@@ -72,6 +73,10 @@ class Fit:
             Entry(name, settings, make_plan(self.groundwork, scenario), self.fingerprint)
             for name, settings, scenario in scenarios
         )
+
+    def parameters(self) -> dict[str, Floats]:
+        """The population's draws, each as chains by draws, which is how ArviZ takes a posterior."""
+        return self.posterior.parameters
 
     def save(self, path: str | Path) -> None:
         """For `outlay.load`. It holds the logs too, so keep it as safe as those."""

@@ -1,11 +1,11 @@
 """Everything that is estimated from the logs, and that no budget, cost or constraint changes."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
-from outlay.checks import fit_checks
+from outlay.checks import chains_disagree, fit_checks
 from outlay.errors import InputError
 from outlay.estimators.arrays import DAYS_A_MONTH, Floats
 from outlay.estimators.execution import Execution, one_blas_thread
@@ -25,6 +25,7 @@ from outlay.reading.attributes import Attributes
 from outlay.reading.covariates import derive_covariates
 from outlay.reading.logs import Logs
 from outlay.scenarios.schema import Economics, Scenario
+from outlay.summary import summarise_inputs
 from outlay.verdicts import Check
 from outlay.wallets.inputs import WalletInputs
 from outlay.wallets.planning import PlanWallets, for_plans
@@ -66,7 +67,6 @@ class Ahead:
     monthly_discount_rate: float
     outlook: Outlook
     checks: list[Check]
-    rfm: Floats
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,10 @@ class Estimates:
     preset: Preset
     findings: dict[int, Finding]
     lifts: dict[int, Lift]
+    sweeps: int  # for each chain, after any doubling
+    ahead: Ahead  # over the horizon that it was fitted for
+    rfm: Floats  # over the next 12 months
     wallets: PlanWallets | None = None
-    ahead: Ahead | None = None  # over the horizon that it was fitted for
 
     def attributes(self, scenario: Scenario) -> Attributes:
         logs = self.logs
@@ -87,6 +89,15 @@ class Estimates:
             self.wallets.columns if self.wallets else None,
             scenario.data.decimal,
         )
+
+    def summarise(self, scenario: Scenario, checks: list[Check]) -> dict[str, Any]:
+        """What every command with a purchase model reports."""
+        logs, preset = self.logs, self.preset
+        return summarise_inputs(scenario, logs.purchases.ends, logs.inputs) | {
+            "covariates": {"used": preset.covariates.used, "not_used": preset.covariates.not_used},
+            "model": preset.describe() | {"sweeps": self.sweeps},
+            "checks": [check.entry() for check in checks],
+        }
 
     def for_everyone(self, table: pd.DataFrame) -> pd.DataFrame:
         """Customers with no purchase in the fit get zeros: there is nothing to forecast from."""
@@ -101,11 +112,10 @@ class Estimates:
         return rows.reset_index()
 
 
-def look_ahead(preset: Preset, economics: Economics, earlier: Ahead | None = None) -> Ahead:
+def look_ahead(preset: Preset, economics: Economics) -> Ahead:
     months, outlook = economics.horizon_months, preset.look_ahead(economics)
     checks = fit_checks(preset, outlook.total, months * DAYS_A_MONTH)
-    rfm = earlier.rfm if earlier else expected_rfm(preset)
-    return Ahead(months, economics.monthly_discount_rate, outlook, checks, rfm)
+    return Ahead(months, economics.monthly_discount_rate, outlook, checks)
 
 
 @one_blas_thread
@@ -115,7 +125,6 @@ def estimate(
     measure: Measure,
     execution: Execution,
     survey: WalletInputs | None,
-    to_plan: bool,
 ) -> Estimates:
     if traits := logs.customers:  # as text, any table can be stored
         frame = traits.table.frame
@@ -125,11 +134,10 @@ def estimate(
     if survey:
         logs = replace(logs, inputs=survey.accounts | logs.inputs)
     found = _estimate_purchases(scenario, logs, measure, execution)
-    if survey:
-        study = study_wallets(scenario, survey, execution)
-        found = replace(found, wallets=for_plans(scenario, study, logs.purchases))
-    ahead = look_ahead(found.preset, scenario.economics) if to_plan else None
-    return replace(found, ahead=ahead)
+    if survey is None:
+        return found
+    study = study_wallets(scenario, survey, execution)
+    return replace(found, wallets=for_plans(scenario, study, logs.purchases))
 
 
 def _estimate_purchases(
@@ -154,13 +162,24 @@ def _estimate_purchases(
             )
             measured = {place: (response, recent[place]) for place, response in responses.items()}
     covariates = derive_covariates(scenario, logs)
-    preset: Preset
-    if scenario.model.purchases == "paper":
-        preset = fit_paper(scenario.model, purchases, history, covariates, execution)
-    else:
-        preset = fit_extended(
-            scenario.model, purchases, with_traits(steady, logs.traits), covariates, execution
+    model = scenario.model
+    for doubling in range(model.doublings + 1):
+        longer = model.model_copy(
+            update={"warmup": model.warmup << doubling, "sweeps": model.sweeps << doubling}
         )
+        if doubling:
+            execution.progress(f"Chains disagree; running {longer.sweeps:,} sweeps", 1)
+        preset: Preset
+        if model.purchases == "paper":
+            preset = fit_paper(longer, purchases, history, covariates, execution)
+        else:
+            explained = with_traits(steady, logs.traits)
+            preset = fit_extended(longer, purchases, explained, covariates, execution)
+        ahead = look_ahead(preset, scenario.economics)
+        if not chains_disagree(ahead.checks):
+            break
     draws = len(preset.posterior.population)
     lifts = measure_lifts(logs, list(scenario.channels), findings, measured, draws, execution)
-    return Estimates(logs, measure, preset, findings, lifts)
+    return Estimates(
+        logs, measure, preset, findings, lifts, longer.sweeps, ahead, expected_rfm(preset)
+    )

@@ -17,7 +17,7 @@ from outlay.reading.logs import Logs
 from outlay.reading.periods import DAY
 from outlay.results import ForecastResult
 from outlay.scenarios.schema import LONGEST_HORIZON_MONTHS, Scenario
-from outlay.summary import refuse_if_failed, summarise
+from outlay.summary import refuse_if_failed
 from outlay.uncertainty import bounds, interval
 
 
@@ -61,7 +61,7 @@ def make_forecast(
     last_day, days = forecast_span(scenario, logs, until)
     found = predict(preset, days)
     checks = [*fit_checks(preset, found.expected.sum(axis=0), days), *input_checks(logs)]
-    refuse_if_failed(summary := summarise(scenario, logs, preset, checks))
+    refuse_if_failed(summary := estimates.summarise(scenario, checks))
     table = found.table("revenue").drop(columns=["purchases_low", "purchases_high"])
     table["p_active"] = preset.active_chance()
     purchases, revenue = found.purchases.sum(axis=0), found.sampled.sum(axis=0)

@@ -41,13 +41,15 @@ def obtain_fit(
     def make() -> Estimates:
         read = tables or read_tables(scenario, roles)
         logs = read_logs(scenario, read)
-        to_plan = purpose == "plan" and bool(scenario.channels)
         # Refuse a bad date or list before the fit, not after.
         forecast_span(scenario, logs, until)
-        if to_plan:
+        if purpose == "plan" and scenario.channels:
             read_lists(scenario, logs.purchases)
         survey = read_wallets(scenario, read, logs.purchases) if "survey" in read else None
-        return estimate(scenario, logs, measure, execution, survey, to_plan)
+        return estimate(scenario, logs, measure, execution, survey)
 
-    estimates, fingerprint = reuse(scenario, tables, [purpose, measure], make, execution)
+    # A forecast and a plan share a fit, unless the plan reads wallets too.
+    firm = scenario.data.simulation
+    with_wallets = purpose == "plan" and bool(firm.wallets if firm else "survey" in tables)
+    estimates, fingerprint = reuse(scenario, tables, [measure, with_wallets], make, execution)
     return Fit(scenario, estimates, execution, fingerprint)

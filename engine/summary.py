@@ -6,10 +6,7 @@ from typing import Any
 import pandas as pd
 
 from outlay.errors import CheckError
-from outlay.presets import Preset
-from outlay.reading.logs import Logs
 from outlay.scenarios.schema import Scenario
-from outlay.verdicts import Check
 
 FORMAT = 1
 
@@ -25,17 +22,6 @@ def summarise_inputs(
         "as_of": as_of and f"{as_of:%Y-%m-%d}",
         "hashes": {role: account["sha256"] for role, account in accounts.items()},
         "inputs": accounts,
-    }
-
-
-def summarise(
-    scenario: Scenario, logs: Logs, preset: Preset, checks: list[Check]
-) -> dict[str, Any]:
-    """What every command with a purchase model reports."""
-    return summarise_inputs(scenario, logs.purchases.ends, logs.inputs) | {
-        "covariates": {"used": preset.covariates.used, "not_used": preset.covariates.not_used},
-        "model": preset.describe(),
-        "checks": [check.entry() for check in checks],
     }
 
 

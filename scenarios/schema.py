@@ -123,6 +123,7 @@ class Model(Section):
     warmup: int = Field(default=200, ge=50, le=100_000)
     sweeps: int = Field(default=400, ge=20, le=100_000)
     draws: int = Field(default=100, ge=20, le=1000)
+    doublings: int = Field(default=2, ge=0, le=5)
 
     @model_validator(mode="before")
     @classmethod

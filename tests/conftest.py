@@ -25,7 +25,8 @@ def shared_data():
 @pytest.fixture(scope="session")
 def brief():
     """Overrides for tests that need a fit, but not a precise one."""
-    return {"model.chains": 2, "model.warmup": 80, "model.sweeps": 80, "model.draws": 40}
+    lengths = {"model.warmup": 80, "model.sweeps": 80, "model.doublings": 0}
+    return {"model.chains": 2, "model.draws": 40, **lengths}
 
 
 @pytest.fixture(scope="session")

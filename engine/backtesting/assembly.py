@@ -16,7 +16,6 @@ from outlay.planning.assembly import plan_by_rules, summarise_fit
 from outlay.presets.paper import PaperPreset
 from outlay.reading.checks import input_checks
 from outlay.results import BacktestResult
-from outlay.summary import summarise
 
 SELECTION_NOT_EFFECT = (
     "This measures selection: whether a rule picked the customers who turned out profitable, under "
@@ -45,7 +44,7 @@ def assemble(
             summary["rules"][name] |= money[plan["selected"]].sum().to_dict()
     else:
         in_sample = fit_checks(fit.preset, prediction.expected.sum(axis=0), holdout.days)
-        summary = summarise(scenario, fit.logs, fit.preset, in_sample + input_checks(fit.logs))
+        summary = fit.summarise(scenario, in_sample + input_checks(fit.logs))
     summary["checks"] += [check.entry() for check in checks]
     span: dict[str, Any] = {
         "cutoff": summary["as_of"],

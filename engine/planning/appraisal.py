@@ -10,7 +10,7 @@ import pandas as pd
 from outlay.estimators.arrays import Flags, Floats, Integers, chunks
 from outlay.planning.budget import Allocation
 from outlay.planning.money import Rates, annuity, month_weights
-from outlay.planning.valuation import CUSTOMERS_A_CHUNK, Outlook, Valuation
+from outlay.planning.valuation import CUSTOMERS_A_CHUNK, Outlook, Valuation, over_draws
 from outlay.uncertainty import quantiles
 
 
@@ -137,7 +137,7 @@ class Appraiser:
     @cached_property
     def _untouched(self) -> Floats:
         """Each customer's mean margin with no contact."""
-        return self.rates.margin * self.valuation.baseline.expected.mean(axis=1, dtype=float)
+        return self.rates.margin * over_draws(self.valuation.baseline.expected, None)
 
     def mean_clv(self, policies: Integers, extra: Floats) -> Floats:
         return np.asarray(self._untouched + extra - self.cost_of(policies) - self.held_cost)

@@ -18,7 +18,7 @@ from outlay.planning.summary import records, split_change, summarise_plans
 from outlay.reading.checks import input_checks
 from outlay.results import PlanResult
 from outlay.scenarios.schema import Scenario
-from outlay.summary import refuse_if_failed, summarise
+from outlay.summary import refuse_if_failed
 
 
 class RulePlans(NamedTuple):
@@ -37,7 +37,7 @@ def summarise_fit(groundwork: Groundwork, problem: Problem) -> dict[str, Any]:
         *restrictions.checks,
         *(estimates.wallets.checks if estimates.wallets else []),
     ]
-    summary = summarise(problem.scenario, estimates.logs, estimates.preset, checks)
+    summary = estimates.summarise(problem.scenario, checks)
     summary["hashes"] |= restrictions.hashes
     return summary
 

@@ -73,11 +73,10 @@ class Groundwork:
     def attributes(self, scenario: Scenario) -> Attributes:
         return self._keep("attributes", None, lambda: self.estimates.attributes(scenario))
 
-    def scores(self, ahead: Ahead) -> dict[str, Scores | Unavailable]:
+    @cached_property
+    def scores(self) -> dict[str, Scores | Unavailable]:
         logs = self.estimates.logs
-        return self._keep(
-            "scores", None, lambda: {"esp": esp_scores(logs), "rfm": rfm_scores(logs, ahead.rfm)}
-        )
+        return {"esp": esp_scores(logs), "rfm": rfm_scores(logs, self.estimates.rfm)}
 
     def problem(self, scenario: Scenario) -> Problem:
         economics, attributes = scenario.economics, self.attributes(scenario)
@@ -143,8 +142,8 @@ class Groundwork:
     def _response(self, scenario: Scenario, span: tuple[int, float]) -> Response:
         estimates, economics = self.estimates, scenario.economics
         logs, preset, ahead = estimates.logs, estimates.preset, estimates.ahead
-        if ahead is None or (ahead.months, ahead.monthly_discount_rate) != span:
-            ahead = self._keep("ahead", span, lambda: look_ahead(preset, economics, ahead))
+        if (ahead.months, ahead.monthly_discount_rate) != span:
+            ahead = self._keep("ahead", span, lambda: look_ahead(preset, economics))
         today, draws = contacts_today(scenario, logs), len(preset.posterior.population)
         evidence = weigh_evidence(
             scenario,

@@ -49,6 +49,8 @@ def _sureness(summary: dict[str, Any], beats_current: float) -> str:
     if change["low"] == change["high"] == 0:
         odds = "It changes none of today's measured contacts"
     sentence = f"{odds}, on {', and '.join(grounds)}"
+    if any(own["name"] == "convergence" and own["verdict"] != "pass" for own in summary["checks"]):
+        sentence += ", from a fit that has not fully converged"
     if held:
         sentence += f", leaving out {held}, which could not be measured"
     share = summary["break_even_share"]

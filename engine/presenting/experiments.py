@@ -15,8 +15,10 @@ def design_blocks(design: dict[str, Any]) -> list[Block]:
         sentences = [
             f"This firm is too small to detect {aim}, in {months} months.",
             f"That takes {design['customers_needed']:,} customers with contacts in {channels} to "
-            f"withhold, and there are {design['customers']:,}; with half of them held out, the "
-            f"smallest lift that would show is {design['smallest_lift']:.1%}.",
+            f"withhold, and there are {design['customers']:,}"
+            + f"; the smallest lift that they could show is {design['smallest_lift']:.1%}"
+            * (design["smallest_lift"] > design["lift"])
+            + ".",
             f"A test of {longer} months would do."
             if longer
             else "A longer test would not do either.",

@@ -38,6 +38,12 @@ class Posterior:
     chains: int
     convergence: dict[str, Convergence]
 
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        """The free ones, as chains by kept draws."""
+        draws = dict(zip(self.names, self.population.T, strict=True))
+        return {name: draws[name].reshape(self.chains, -1) for name in self.convergence}
+
 
 def prior_for(history: History, covariates: Sequence[str] = ()) -> Prior:
     log_amount = np.log(history.amount[history.amount > 0]).mean()

@@ -31,8 +31,10 @@ def test_the_python_examples_run(brief, monkeypatch, tmp_path):
 )
 def test_the_scenario_examples_are_valid(page, tmp_path):
     base = tmp_path / "base.toml"
-    base.write_text('data.transactions = "orders.csv"\nchannels.visit.unit_cost = 1')
     found = examples(ROOT / page, "toml")
     assert found
     for example in found:
-        load_scenario(tomllib.loads(example) | {"extends": base})
+        settings = tomllib.loads(example)
+        costs = [f"channels.{name}.unit_cost = 1" for name in settings.get("channels", {})]
+        base.write_text("\n".join(['data.transactions = "orders.csv"', *costs]))
+        load_scenario(settings | {"extends": base})

@@ -91,7 +91,14 @@ def shop(brief, tmp_path_factory):
 
 def test_a_designed_test_is_read_and_its_lift_becomes_evidence(shop, tmp_path):
     design = tmp_path / "design"
-    said = command("experiment", "design", shop / "then.toml", "--lift=0.5", f"--out={design}")
+    said = command(
+        "experiment",
+        "design",
+        shop / "then.toml",
+        "--lift=0.5",
+        "--set=budget.scale=3",
+        f"--out={design}",
+    )
     assert "Withhold rich from 100 of" in said
     table = pd.read_csv(design / "assignment.csv").set_index("customer_id")
     held_out = table.index[table["arm"] == "control"]
