@@ -33,6 +33,7 @@ from outlay.wallets.study import study_wallets
 
 Measure = Literal["amount", "quantity"]
 
+MOST_CUSTOMER_DRAWS = 500_000_000
 WHAT_A_PLAN_NEEDS = (
     "A plan needs to know what contacts do. Give a contact log (data.contacts) and a unit_cost "
     "for each channel; or give each channel an assumed_lift, assumed_at, current_contacts and "
@@ -126,6 +127,12 @@ def estimate(
     execution: Execution,
     survey: WalletInputs | None,
 ) -> Estimates:
+    draws = scenario.model.chains * min(scenario.model.draws, scenario.model.sweeps)
+    if (customers := len(logs.purchases.buyers)) * draws > MOST_CUSTOMER_DRAWS:
+        raise InputError(
+            f"model.draws: {customers:,} customers times {draws:,} draws is past the limit of "
+            f"{MOST_CUSTOMER_DRAWS:,}. Lower model.draws or model.chains."
+        )
     if traits := logs.customers:  # as text, any table can be stored
         frame = traits.table.frame
         columns = [cells.as_text(column) for _, column in frame.items()]

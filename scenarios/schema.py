@@ -1,6 +1,7 @@
 """The scenario: data, economics, channels, budget and settings. `docs/scenario.md` has each key."""
 
 import datetime
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,11 +19,22 @@ from outlay.scenarios.data import Data
 
 MOST_CHANNELS = 12
 LONGEST_HORIZON_MONTHS = 120
+LARGEST_GRID = 1e14
 
 Rule = Literal["current", "status_quo", "regression", "optimal", "esp", "rfm", "joint", "cvar"]
 # A scenario gives one key of each of these sets.
 MARGINS = ("margin", "unit_margin")
 BUDGETS = ("annual", "share_of_recent", "target_roi", "target_marginal_roi", "match_current")
+
+
+def grid_problem(most_contacts: list[int]) -> str | None:
+    """Given each channel's most contacts a year."""
+    if (policies := math.prod(most + 1 for most in most_contacts)) <= LARGEST_GRID:
+        return None
+    return (
+        f"channels: their levels make {policies:.0e} policies for each customer, and the limit is "
+        f"{LARGEST_GRID:.0e}. Lower max_contacts, or merge channels with includes"
+    )
 
 
 class Economics(Section):
@@ -202,6 +214,13 @@ class Scenario(Section):
                     "log. Remove assumed_lift, experiment and current_contacts, or set "
                     'model.purchases = "extended"'
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _searchable(self) -> Self:
+        stated = [own.max_contacts or 0 for own in self.channels.values() if own.stated]
+        if problem := grid_problem(stated):
+            raise ValueError(problem)
         return self
 
     @property

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from outlay.errors import InputError
 from outlay.estimators.arrays import Flags, Floats
 from outlay.estimators.execution import Execution
 from outlay.fitting import Ahead, Estimates, look_ahead
@@ -21,7 +22,7 @@ from outlay.planning.restrictions import Restrictions, restrict
 from outlay.planning.scores import Scores, Unavailable, esp_scores, rfm_scores
 from outlay.planning.valuation import Rises, Terms, Valuation
 from outlay.reading.attributes import Attributes
-from outlay.scenarios.schema import Scenario
+from outlay.scenarios.schema import Scenario, grid_problem
 
 Kept = TypeVar("Kept")
 
@@ -99,6 +100,8 @@ class Groundwork:
         costs: Floats = rates.costs[:, planned] * annuity(economics)
         costs = costs[:1] if (costs == costs[0]).all() else costs
         terms = Terms(rates.margin, costs, np.array(most, dtype=np.int64)[planned])
+        if problem := grid_problem(terms.most.tolist()):
+            raise InputError(f"{problem}.")
         priced = (key, *(part.tobytes() for part in terms))
         gains = self._keep("gains", priced, lambda: response.valuation.gains(terms))
         planner = Planner(
