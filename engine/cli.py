@@ -144,6 +144,22 @@ def backtest(
 
 
 @app.command()
+def init(
+    files: Annotated[list[Path], typer.Argument(help="Your orders, and any other tables.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path(),
+    assignments: Assignments = None,
+) -> None:
+    """Find what each file holds, and write a commented scenario.toml for them."""
+    from outlay import drafting, loading, terminal
+
+    with _refusals():
+        overrides = loading.parse_assignments(assignments or [])
+        draft = drafting.init(*files, overrides=overrides, out=out)
+    for sentence in draft.sentences:
+        typer.echo(terminal.printable(sentence))
+
+
+@app.command()
 def simulate(
     firm: Annotated[
         str,
