@@ -3,13 +3,30 @@
 import codecs
 import datetime
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, Field, model_validator
+import pandas as pd
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
-from outlay.scenarios.base import Section, Source
+from outlay.scenarios.base import Section, Share
 from outlay.scenarios.simulation import Simulation
+
+SQLITE_URL = re.compile(r"(sqlite[+\w]*:///)(?!file:|:memory:)([^?]+)(.*)")
 
 
 def _known_encoding(name: str) -> str:
@@ -27,6 +44,117 @@ def _whole_date(form: str) -> str:
     raise ValueError('give a format such as "%d/%m/%Y"')
 
 
+def _beside_the_scenario(path: object, info: ValidationInfo) -> Path:
+    if not isinstance(path, str | Path):
+        raise ValueError("give a file's path or a DataFrame")
+    # A URL taken for a path would be printed, password and all.
+    if re.search(r"\w\w:/.*@|://", str(path)):
+        raise ValueError('give a file\'s path, or a database as { url = "...", query = "..." }')
+    return Path((info.context or {}).get("folder", "")) / path
+
+
+class Spelling(Section):
+    """For what a table leaves ambiguous. A table's own keys come before those of `[data]`."""
+
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    date_format: Annotated[str, AfterValidator(_whole_date)] | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class File(Spelling):
+    file: Annotated[Path, BeforeValidator(_beside_the_scenario)]
+    sheet: str | None = None
+
+
+class Query(Spelling):
+    url: SecretStr
+    query: str = Field(min_length=1)
+
+    @field_validator("url")
+    @classmethod
+    def _sqlite_beside_the_scenario(cls, url: SecretStr, info: ValidationInfo) -> SecretStr:
+        if parts := SQLITE_URL.fullmatch(url.get_secret_value()):
+            return SecretStr(f"{parts[1]}{_beside_the_scenario(parts[2], info)}{parts[3]}")
+        return url
+
+    @property
+    def file(self) -> Path | None:
+        """That of an SQLite database."""
+        parts = SQLITE_URL.fullmatch(self.url.get_secret_value())
+        return Path(parts[2]) if parts else None
+
+    @field_serializer("url")
+    def _without_secrets(self, url: SecretStr) -> str:
+        # Drivers take a password in many places, so all but the kind of database is hidden.
+        kind = re.match(r"[\w+]+://", url.get_secret_value())
+        return f"sqlite:///{self.file}" if self.file else f"{kind[0] if kind else ''}***"
+
+
+Origin: TypeAlias = Path | pd.DataFrame | File | Query
+
+
+def _origin(value: object, info: ValidationInfo) -> Origin:
+    if isinstance(value, pd.DataFrame | File | Query):
+        return value
+    if not isinstance(value, Mapping):
+        return _beside_the_scenario(value, info)
+    kind = Query if {"url", "query"} & set(value) else File
+    try:
+        return kind.model_validate(value, context=info.context)
+    except ValidationError as failure:
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        problem = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            problem = f"unknown key. Use some of: {', '.join(kind.model_fields)}"
+        raise ValueError(f"{error['loc'][0]}: {problem}") from None
+
+
+def _origins(value: object, info: ValidationInfo) -> Origin | list[Origin]:
+    if isinstance(value, list | tuple) and value:
+        return [_origin(item, info) for item in value]
+    return _origin(value, info)
+
+
+def _describe(source: Origin | list[Origin]) -> Any:
+    if isinstance(source, list):
+        return [_describe(origin) for origin in source]
+    if isinstance(source, File | Query):
+        return source.model_dump(mode="json", exclude_none=True)
+    return str(source) if isinstance(source, Path) else "<DataFrame>"
+
+
+# One table: a file, a sheet, a query or a DataFrame, or a list of them to stack.
+TableSource = Annotated[Origin | list[Origin], PlainValidator(_origins), PlainSerializer(_describe)]
+
+
+def origins_of(source: Origin | list[Origin]) -> list[Origin]:
+    return source if isinstance(source, list) else [source]
+
+
+def files_of(source: Origin | list[Origin] | None) -> list[Path]:
+    origins = [] if source is None else origins_of(source)
+    paths = [origin.file if isinstance(origin, File | Query) else origin for origin in origins]
+    return [path for path in paths if isinstance(path, Path)]
+
+
+def _as_labels(value: object) -> list[object]:
+    labels = value if isinstance(value, list | tuple) else [value]
+    return [str(label).lower() if isinstance(label, bool) else label for label in labels]
+
+
+Labels = Annotated[list[str], BeforeValidator(_as_labels)]
+
+
+class Filters(Section):
+    """Labels, by their table and their column's header."""
+
+    transactions: dict[str, Labels] = {}
+    contacts: dict[str, Labels] = {}
+    customers: dict[str, Labels] = {}
+    holdings: dict[str, Labels] = {}
+    survey: dict[str, Labels] = {}
+
+
 class TransactionColumns(Section):
     customer_id: str | None = None
     date: str | None = None
@@ -35,6 +163,11 @@ class TransactionColumns(Section):
     unit_price: str | None = None
     category: str | None = None
     tier: str | None = None
+    order_id: str | None = None
+    status: str | None = None
+    cancelled: str | None = None
+    document_type: str | None = None
+    currency: str | None = None
 
 
 class ContactColumns(Section):
@@ -44,6 +177,7 @@ class ContactColumns(Section):
     count: str | None = None
     direction: str | None = None
     opportunity: str | None = None
+    status: str | None = None
 
 
 class CustomerColumns(Section):
@@ -57,6 +191,7 @@ class HoldingColumns(Section):
     category: str | None = None
     inside: str | None = None
     date: str | None = None
+    currency: str | None = None
 
 
 class SurveyColumns(HoldingColumns):
@@ -71,27 +206,47 @@ class Columns(Section):
     survey: SurveyColumns = SurveyColumns()
 
 
-class Data(Section):
-    transactions: Source | None = None
-    contacts: Source | None = None
-    customers: Source | None = None
-    holdings: Source | None = None
-    survey: Source | None = None
+class IdMapColumns(Section):
+    customer_id: str | None = None
+    other_id: str | None = None
+
+
+class AllColumns(Columns):
+    id_map: IdMapColumns = IdMapColumns()
+
+
+class Data(Spelling):
+    transactions: TableSource | None = None
+    contacts: TableSource | None = None
+    customers: TableSource | None = None
+    holdings: TableSource | None = None
+    survey: TableSource | None = None
+    id_map: TableSource | None = None
     simulation: Simulation | None = None
     as_of: datetime.date | None = None
     window_months: int | None = Field(default=None, ge=1, le=480)
     returns: Literal["net", "ignore"] = "net"
+    amount_per: Literal["line", "order"] | None = None
+    duplicates: Literal["keep", "drop"] | None = None
+    credit_notes: dict[str, Labels] = {}
+    anonymous_ids: Labels | None = None
+    uses_id_map: dict[str, bool] = {}
+    least_matched_share: Share = 0.2
     tiers: list[str] | None = Field(default=None, min_length=2)
     web_labels: list[str] = ["web", "website", "online", "internet", "portal"]
-    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
-    date_format: Annotated[str, AfterValidator(_whole_date)] | None = None
-    decimal: Literal[".", ","] | None = None
-    columns: Columns = Columns()
+    directions: dict[str, Literal["outbound", "inbound"]] = {}
+    columns: AllColumns = AllColumns()
+    include: Filters = Filters()
+    exclude: Filters = Filters()
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if self.transactions is None and self.holdings is None and self.simulation is None:
             raise ValueError('name the purchase log, as in transactions = "orders.csv"')
-        for table in Columns.model_fields:
+        for table in AllColumns.model_fields:
             self._at_most_one(table, "simulation")
         return self
+
+    def files(self) -> list[Path]:
+        """Every input file, an SQLite database included."""
+        return [path for role in AllColumns.model_fields for path in files_of(getattr(self, role))]

@@ -1,36 +1,48 @@
-"""Text, dates and numbers from a table's column. One format holds for a whole column."""
+"""Text, dates and numbers from a table's column. One format holds for a file's whole column."""
 
-import re
+import datetime
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from decimal import Decimal
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from outlay.reading.tables import Table
+from outlay.reading import date_forms, number_forms
+from outlay.reading.table import Column as Column
+from outlay.reading.table import Mask, Table
 
-Column: TypeAlias = "pd.Series[Any]"
-
-DATE_FORMATS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m", "%y-%m-%d"),
-    *(
-        f"%{first}{mark}%{second}{mark}%{year}"
-        for first, second in ("dm", "md")
-        for mark in "/.-"
-        for year in "Yy"
-    ),
-    *("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
-)
-# The day is taken as written, in the zone where it was recorded.
-TIME_OF_DAY = r"[T ]+\d{1,2}:\d\d.*$"
 YEARS = range(1971, 2200)
 STRAY_AMOUNT_RATIO = 100
 UNKNOWN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "unknown", "don't know", "refused")
+NO = ("", "0", "0.0", "false", "f", "no", "n", "none", "null", "na", "n/a", "nan", "-")
+NOT_A_DATE = "Write every date in one format, such as 2024-12-31, or set data.date_format."
+NOT_A_NUMBER = (
+    "is not a number. Write it plainly, as in 1234.50, with one decimal mark for the column "
+    "(data.decimal)."
+)
+
+
+def from_text(values: Column, change: Callable[[Column], Column]) -> Column:
+    """`change`, applied to the cells as text, and only once to each level of a categorical."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        return change(as_text(values))
+    levels = pd.concat([as_text(pd.Series(values.cat.categories)), pd.Series([""], dtype=str)])
+    return (
+        change(levels.reset_index(drop=True))
+        .take(values.cat.codes.to_numpy())
+        .set_axis(values.index)
+    )
 
 
 def as_text(values: Column) -> Column:
     """Trimmed, with missing cells empty. Whole floats lose their ".0"."""
-    if (
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return from_text(values, lambda written: written)
+    if values.dtype == object:
+        values = pd.Series([_whole(cell) for cell in values], values.index, object)
+    elif (
         pd.api.types.is_float_dtype(values)
         and (values.dropna().abs() < 2**53).all()
         and (values.dropna() % 1 == 0).all()
@@ -39,88 +51,153 @@ def as_text(values: Column) -> Column:
     return values.astype(str).fillna("").str.strip()
 
 
+def _whole(cell: object) -> object:
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and cell < 2**53 else cell
+
+
 def text(table: Table, column: str) -> Column:
     return as_text(table.column(column))
 
 
-def _one_reading(
-    table: Table,
-    column: str,
-    written: Column,
-    readers: dict[str, Callable[[Column], Column]],
-    unreadable: str,
-    key: str,
+def folded(table: Table, column: str) -> Column:
+    """Labels, to match whatever their case."""
+    codes, distinct = pd.factorize(text(table, column))
+    return pd.Series(distinct.str.casefold().take(codes), table.frame.index, str)
+
+
+def matches(values: Column, pattern: str) -> Mask:
+    """Whole cells, in any case."""
+    return from_text(values, lambda written: written.str.fullmatch(pattern, case=False))
+
+
+def dates(
+    table: Table, column: str, date_format: str | None, spared: "Mask | None" = None
 ) -> Column:
-    """The column under the reader that fits it all, unless two fit and disagree."""
-    codes, distinct = pd.factorize(written)
-    readings = {name: read(pd.Series(distinct)) for name, read in readers.items()}
-
-    def on_rows(values: Column) -> Column:
-        return values.take(codes).set_axis(written.index)
-
-    fitting = {name: values for name, values in readings.items() if values.notna().all()}
-    if not fitting:
-        closest = max(readings.values(), key=lambda values: values.count())
-        table.refuse(column, on_rows(closest.isna()), unreadable)
-    (name, values), *others = fitting.items()
-    for other_name, other in others:
-        if (values != other).any():
-            problem = f'can be read in two ways. Set {key} to "{name}" or "{other_name}".'
-            table.refuse(column, on_rows(values != other), problem)
-    return on_rows(values)
-
-
-def dates(table: Table, column: str, date_format: str | None) -> Column:
-    days: Column
-    values = table.column(column)
-    cure = "Write every date in one format, such as 2024-12-31, or set data.date_format."
-    if pd.api.types.is_datetime64_any_dtype(values):
-        days = values.dt.tz_localize(None).dt.normalize()
-    else:
-
-        def reader(form: str) -> Callable[[Column], Column]:
-            return lambda cells: pd.to_datetime(cells, format=form, errors="coerce")
-
-        # Only the stated format is tried, beside ISO dates, which another file may well have.
-        forms = (
-            (re.sub(r"[T ]+%[HI].*", "", date_format), DATE_FORMATS[0])
-            if date_format
-            else DATE_FORMATS
-        )
-        written = as_text(values).str.replace(TIME_OF_DAY, "", regex=True)
-        readers = {form: reader(form) for form in forms}
-        days = _one_reading(
-            table, column, written, readers, f"is not a date. {cure}", "data.date_format"
-        )
-    unlikely = ~days.dt.year.isin(YEARS)
+    """Rows that are `spared` may be unreadable, and are then missing."""
+    needed = table.rows_where(True) if spared is None else ~spared
+    days = pd.concat(
+        _dates(rows, column, part.date_format or date_format, needed)
+        for part, rows in table.by_part(column)
+    )
+    unlikely = ~days.between(f"{YEARS[0]}-01-01", f"{YEARS[-1]}-12-31") & needed
     if unlikely.any():
-        table.refuse(column, unlikely, f"is not a date from {YEARS[0]} to {YEARS[-1]}. {cure}")
-    return days.astype("datetime64[s]")
+        problem = f"is not a date from {YEARS[0]} to {YEARS[-1]}. {NOT_A_DATE}"
+        table.refuse(column, unlikely, problem)
+    return days
 
 
-def numbers(table: Table, column: str, decimal: str | None) -> Column:
+def _dates(table: Table, column: str, date_format: str | None, needed: Mask) -> Column:
     values = table.column(column)
-    problem = "is not a number. Write it plainly, as in 1234.50, with no unit or currency sign."
-    if not pd.api.types.is_numeric_dtype(values):
+    if pd.api.types.is_datetime64_any_dtype(values):
+        days: Column = values.dt.tz_localize(None).astype("datetime64[s]").dt.normalize()
+        return days
+    typed = _typed(values, datetime.date)
+    written = _Distinct(from_text(_without(values, typed), date_forms.without_time))
+    readings = date_forms.readings(written.values, date_format)
+    form = written.choose(
+        table, column, readings, needed, f"is not a date. {NOT_A_DATE}", "data.date_format"
+    )
+    days = written.on_rows(readings[form])
+    if typed.empty:
+        return days
+    given = pd.to_datetime(typed.astype(str).str[:10], format="%Y-%m-%d").astype("datetime64[s]")
+    if form in date_forms.IN_ANY_ORDER and days.notna().any() and (given.dt.day <= 12).all():
+        problem = (
+            "is text, while every date with a day up to 12 was converted, so a spreadsheet has "
+            "probably swapped their days and months. Give the file as it was first exported."
+        )
+        table.refuse(column, days.notna(), problem)
+    days = pd.concat([days, given]).reindex(values.index)
+    return days
 
-        def reader(mark: str) -> Callable[[Column], Column]:
-            group = "," if mark == "." else "."
-            whole = rf"([1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+|[0-9]+)"
-            pattern = rf"[-+]?({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?"
-            return lambda cells: (
-                cells.where(cells.str.fullmatch(pattern))
-                .str.replace(group, "")
-                .str.replace(mark, ".")
-                .astype(float)
-            )
 
-        readers = {mark: reader(mark) for mark in decimal or ".,"}
-        values = _one_reading(table, column, as_text(values), readers, problem, "data.decimal")
-    result = pd.Series(values.to_numpy(dtype=float, na_value=np.nan), index=values.index)
-    unusable = ~(result.abs() < 1e15)
-    if unusable.any():
-        table.refuse(column, unusable, problem)
-    return result
+def numbers(table: Table, column: str, decimal: str | None, spared: "Mask | None" = None) -> Column:
+    """Rows that are `spared` may be unreadable, and are then missing."""
+    needed = table.rows_where(True) if spared is None else ~spared
+    currencies: list[str] = []
+    values = pd.concat(
+        _numbers(rows, column, part.decimal or decimal, needed, currencies)
+        for part, rows in table.by_part(column)
+    ).reindex(needed.index)
+    usable = values.abs() < 1e15
+    if (~usable & needed).any():
+        table.refuse(column, ~usable & needed, NOT_A_NUMBER)
+    return values.where(usable)
+
+
+def _numbers(
+    table: Table, column: str, decimal: str | None, needed: Mask, currencies: list[str]
+) -> Column:
+    """`currencies` gathers those of all the table's parts."""
+    values = table.column(column)
+    if pd.api.types.is_numeric_dtype(values):
+        return pd.Series(values.to_numpy(dtype=float, na_value=np.nan), index=values.index)
+    typed = _typed(values, Real, Decimal)
+    written = _Distinct(_without(values, typed))
+    digits, currency = number_forms.undress(written.values)
+    readings = number_forms.readings(digits, decimal or ".,")
+    mark = written.choose(table, column, readings, needed, NOT_A_NUMBER, "data.decimal")
+    if (currency != "").any():
+        named = written.on_rows(currency)[needed]
+        currencies += named[named != ""].unique().tolist()
+        if len(set(currencies)) > 1:
+            foreign = ~named.isin(["", currencies[0]])
+            table.refuse(column, foreign, in_another_currency(table, currencies[0]))
+    read = written.on_rows(readings[mark])
+    return read if typed.empty else pd.concat([read, typed.astype(float)]).reindex(values.index)
+
+
+def in_another_currency(table: Table, usual: str) -> str:
+    return (
+        f"is in another currency than {usual}. Convert every amount to one currency, or keep one "
+        f"under [data.include.{table.role}]."
+    )
+
+
+def _typed(values: Column, *kinds: type[Any]) -> Column:
+    """The cells that a spreadsheet or database gave as dates or numbers, and not as text."""
+    if values.dtype != object:
+        return values.iloc[:0]
+    given = values.dropna()
+    return given[np.array([isinstance(cell, kinds) for cell in given], dtype=bool)]
+
+
+def _without(values: Column, typed: Column) -> Column:
+    return values if typed.empty else values.drop(typed.index)
+
+
+class _Distinct:
+    """A column's distinct cells as text, so that each is parsed once."""
+
+    def __init__(self, values: Column) -> None:
+        self.codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        self.values, self.rows = as_text(pd.Series(distinct)), values.index
+
+    def on_rows(self, values: Column) -> Column:
+        return pd.Series(values.array.take(self.codes), self.rows)
+
+    def choose(
+        self,
+        table: Table,
+        column: str,
+        readings: dict[str, Column],
+        needed: Mask,
+        unreadable: str,
+        key: str,
+    ) -> str:
+        """The reading that fits best, unless it leaves out a needed row or another fits as well."""
+        needed = needed.reindex(self.rows)
+        wanted = np.bincount(self.codes[needed.to_numpy()], minlength=len(self.values)) > 0
+        fits = {name: (read[wanted].count(), read.count()) for name, read in readings.items()}
+        best = max(fits, key=fits.__getitem__)
+        if fits[best][0] < wanted.sum():
+            table.refuse(column, self.on_rows(readings[best].isna()) & needed, unreadable)
+        for name, other in readings.items():
+            differs = (other != readings[best]) & other.notna() & readings[best].notna()
+            if fits[name] == fits[best] and differs.any():
+                problem = f'can be read in two ways. Set {key} to "{best}" or "{name}".'
+                table.refuse(column, self.on_rows(differs), problem)
+        return best
 
 
 def has_stray_amount(amounts: Column) -> bool:

@@ -1,42 +1,114 @@
 """Checks on what was read."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from outlay.reading.logs import Logs
+from outlay.reading.repeats import OVERLAP, REPEATED
+from outlay.reading.transactions import PurchaseLog
 from outlay.verdicts import Check
 
 LEAST_MATCHED_SHARE = 0.8
+# Shares of a table's rows, and of all revenue, from which a reader should look.
+NOTABLE_IDENTICAL_SHARE = {"transactions": 0.005, "contacts": 0.1}
+NOTABLE_PURCHASE_SHARE = 0.05
+OUTLIER_RATIO = 10
+
+Sentences = Iterator[tuple[str, str]]
 
 
 def input_checks(logs: Logs) -> list[Check]:
-    sentences = {}
-    if anonymous := logs.inputs["transactions"]["set_aside"].get("no customer"):
-        sentences["anonymous_sales"] = (
+    sentences = [*_purchases(logs.purchases), *_contacts(logs)]
+    for role in NOTABLE_IDENTICAL_SHARE:
+        sentences += _rows(role, logs.inputs[role]) if role in logs.inputs else ()
+    return [Check(name, "review", sentence) for name, sentence in sentences]
+
+
+def _listed(labels: list[str]) -> str:
+    return ", ".join(map(repr, labels))
+
+
+def _purchases(log: PurchaseLog) -> Sentences:
+    account = log.account
+    if anonymous := account["set_aside"].get("no customer"):
+        ids = account.get("anonymous_ids")
+        yield (
+            "anonymous_sales",
             f"{anonymous['rows']:,} purchase rows worth {anonymous['amount']:,.0f} name no "
             "customer, and are left out."
+            + (f" They include those of {_listed(ids)}; see data.anonymous_ids." if ids else ""),
         )
-    purchases = logs.purchases
-    if purchases.window_opens and (absent := len(purchases.everyone) - len(purchases.buyers)):
-        sentences["window"] = (
-            f"{absent:,} customers bought nothing in the window from "
-            f"{purchases.window_opens:%Y-%m-%d}, and so get a forecast of zero and no contact."
+    if doubtful := account.get("doubtful_ids"):
+        yield (
+            "placeholder_ids",
+            f"Each of these ids counts as one customer: {_listed(doubtful)}. List any that stands "
+            "for an unknown customer in data.anonymous_ids, or set that to [].",
         )
-    if log := logs.contacts:
-        aside = {reason: tally["rows"] for reason, tally in log.account["set_aside"].items()}
-        matched = 1 - aside.get("not a buyer", 0) / (
-            log.account["rows"] - aside.get("after as_of", 0) - aside.get("before the window", 0)
+    if log.window_opens and (absent := len(log.everyone) - len(log.buyers)):
+        yield (
+            "window",
+            f"{absent:,} customers bought nothing in the window from {log.window_opens:%Y-%m-%d}, "
+            "and so get a forecast of zero and no contact.",
         )
-        if matched < LEAST_MATCHED_SHARE:
-            sentences["contact_ids"] = (
-                f"Only {matched:.0%} of contact rows are to someone in the purchase log. The rest "
-                "are left out of the budget and the plan; check that both logs use the same ids."
-            )
-        if labels := log.account["unknown_labels"]:
-            sentences["contact_labels"] = (
-                f"{aside['label in no channel']:,} contact rows are left out because no channel "
-                f"includes their label: {', '.join(map(repr, labels))}."
-            )
-        if log.begins > logs.purchases.begins or log.ends < logs.purchases.ends:
-            sentences["contact_coverage"] = (
-                f"The contact log covers only {log.begins:%Y-%m-%d} to {log.ends:%Y-%m-%d}. The "
-                "response, today's contacts and the budget's basis all come from that time."
-            )
-    return [Check(name, "review", sentence) for name, sentence in sentences.items()]
+    if account.get("totals_split_evenly"):
+        yield (
+            "order_totals",
+            "Each order's total is split evenly over its lines, so amounts by category are rough. "
+            "Give each line's own amount, or its quantity and unit price.",
+        )
+    largest, runner_up = log.rows["amount"].nlargest(2)
+    if largest > max(OUTLIER_RATIO * runner_up, NOTABLE_PURCHASE_SHARE * account["used"]["amount"]):
+        row = int(log.rows["amount"].argmax())
+        yield (
+            "largest_purchase",
+            f"One purchase, by {log.buyers[log.rows['customer'].iloc[row]]!r} on "
+            f"{log.rows['date'].iloc[row]:%Y-%m-%d}, is {largest:,.0f}, which is "
+            f"{largest / account['used']['amount']:.0%} of all revenue. If it is an error or will "
+            "not recur, leave it out under [data.exclude.transactions].",
+        )
+
+
+def _contacts(logs: Logs) -> Sentences:
+    if (log := logs.contacts) is None:
+        return
+    if (matched := log.account["matched"]["share"]) < LEAST_MATCHED_SHARE:
+        yield (
+            "contact_ids",
+            f"Only {matched:.0%} of contact rows are to someone in the purchase log. The rest are "
+            "left out of the budget and the plan; if the logs' ids differ, set data.id_map.",
+        )
+    if labels := log.account["unknown_labels"]:
+        yield (
+            "contact_labels",
+            f"{log.account['set_aside']['label in no channel']['rows']:,} contact rows are left "
+            f"out because no channel includes their label: {_listed(labels)}.",
+        )
+    if log.begins > logs.purchases.begins or log.ends < logs.purchases.ends:
+        yield (
+            "contact_coverage",
+            f"The contact log covers only {log.begins:%Y-%m-%d} to {log.ends:%Y-%m-%d}. The "
+            "response, today's contacts and the budget's basis all come from that time.",
+        )
+
+
+def _rows(role: str, account: dict[str, Any]) -> Sentences:
+    if labels := account["unknown_statuses"]:
+        yield (
+            f"{role}_statuses",
+            f"Rows of the {role} with these statuses count as having happened: {_listed(labels)}. "
+            f"List the statuses that count under [data.include.{role}].",
+        )
+    aside = account["set_aside"]
+    if dropped := sum(aside[reason]["rows"] for reason in (OVERLAP, REPEATED) if reason in aside):
+        yield (
+            f"{role}_exported_twice",
+            f"{dropped:,} rows of the {role} repeat an earlier one, and are left out as exported "
+            'twice. If each of them counts, set data.duplicates = "keep".',
+        )
+    counted = account.get("identical_rows_counted", {"rows": 0})["rows"]
+    if counted > NOTABLE_IDENTICAL_SHARE[role] * account["rows"]:
+        yield (
+            f"{role}_identical_rows",
+            f"{counted:,} rows of the {role} are identical to an earlier one, and each counts. If "
+            'they were exported twice, set data.duplicates = "drop".',
+        )

@@ -11,15 +11,21 @@ from outlay.estimators.arrays import DAYS_A_YEAR, Floats, starts_from
 from outlay.estimators.response.memory import Events
 from outlay.estimators.response.panel import Contacts
 from outlay.reading import cells
+from outlay.reading.filters import unknown_statuses
 from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY, Periods, find_periods, longest_lull
+from outlay.reading.repeats import drop_repeats, settle_repeats
 from outlay.reading.tables import Table
 from outlay.reading.transactions import PurchaseLog
+from outlay.scenarios.data import Data
 from outlay.scenarios.schema import Scenario
 
 Kind = Literal["ordinary", "deal", "inbound"]
-OUTBOUND, INBOUND = ("", "outbound", "out", "outgoing"), ("inbound", "in", "incoming")
-NO_DEAL = ("", "0", "0.0", "false", "no", "n", "none", "null", "na", "n/a", "nan", "-")
+DIRECTIONS = dict.fromkeys(("", "outbound", "out", "outgoing", "o", "sent"), "outbound") | (
+    dict.fromkeys(("inbound", "in", "incoming", "i", "received"), "inbound")
+)
+# Two contacts of a kind on one day are common, and more so where dates are months.
+MOST_IDENTICAL_SHARE = 0.45
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,7 @@ class ContactLog:
 def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> ContactLog:
     data, ledger = scenario.data, Ledger(table)
     ledger.rows["date"] = cells.dates(table, "date", data.date_format)
+    settle_repeats(ledger, drop_repeats(ledger, data), MOST_IDENTICAL_SHARE)
     as_of = min(pd.Timestamp(data.as_of or purchases.ends), purchases.ends)
     ledger.drop("after as_of", ledger.rows["date"] > as_of)
     if purchases.window_opens:
@@ -90,20 +97,26 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
 
     ledger.rows["customer"] = purchases.buyers.get_indexer(pd.Index(ledger.rows["customer_id"]))
     unmatched = ledger.rows["customer"] < 0
-    if unmatched.all():
-        problem = f'is not in the purchase log, whose ids look like "{purchases.buyers[0]}".'
-        table.refuse("customer_id", unmatched, f"{problem} Use the same ids in both.")
+    known = ledger.rows["customer_id"].isin(purchases.everyone)
+    matched = float(known.mean())
+    if unmatched.all() or matched < data.least_matched_share:
+        problem = (
+            f'is not in the purchase log, whose ids look like "{purchases.buyers[0]}", and only '
+            f"{matched:.1%} of contact rows match a customer. Use the same ids in both, or pair "
+            "them in data.id_map. If the rest never bought, lower data.least_matched_share."
+        )
+        table.refuse("customer_id", unmatched if known.all() else ~known, problem)
     ledger.drop("not a buyer", unmatched)
 
     table = ledger.remaining()
     ledger.rows["count"] = _counts(table, data.decimal)
     places = {name: place for place, name in enumerate(scenario.channels)}
-    labels = cells.text(table, "channel")
-    channel = labels.str.casefold().map(scenario.channel_of_label()).map(places)
+    labels = cells.folded(table, "channel")
+    channel = labels.map(scenario.channel_of_label()).map(places)
     ledger.rows["channel"] = channel.fillna(-1).astype("int64")
-    web = labels.str.casefold().isin([label.strip().casefold() for label in data.web_labels])
+    web = labels.isin([label.strip().casefold() for label in data.web_labels])
     # A customer's visit to the website is theirs, unless the log or a channel says otherwise.
-    ledger.rows["kind"] = _kinds(table, web & channel.isna())
+    ledger.rows["kind"] = _kinds(table, data, web & channel.isna())
     ledger.rows["web"] = web & (ledger.rows["kind"] == "inbound")
     unknown = channel.isna() & (ledger.rows["kind"] != "inbound")
     if unknown.all():
@@ -125,7 +138,9 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
         contacts={
             kind: int(count) for kind, count in ledger.rows.groupby("kind")["count"].sum().items()
         },
-        unknown_labels=sorted(labels[unknown].unique())[:20],
+        matched={"rows": int(known.sum()), "share": matched},
+        unknown_labels=sorted(cells.text(table, "channel")[unknown].unique())[:20],
+        unknown_statuses=unknown_statuses(table, data),
     )
     rows = ledger.rows.drop(columns="customer_id")
     return ContactLog(rows, len(purchases.buyers), len(places), periods, begins, ends, account)
@@ -141,16 +156,18 @@ def _counts(table: Table, decimal: str | None) -> cells.Column:
     return counts
 
 
-def _kinds(table: Table, presumed_inbound: cells.Column) -> cells.Column:
+def _kinds(table: Table, data: Data, presumed_inbound: cells.Column) -> cells.Column:
     kinds = pd.Series("ordinary", index=table.frame.index)
     if table.has("opportunity"):
-        kinds[~cells.text(table, "opportunity").str.casefold().isin(NO_DEAL)] = "deal"
+        kinds[~cells.folded(table, "opportunity").isin(cells.NO)] = "deal"
     kinds[presumed_inbound] = "inbound"
     if table.has("direction"):
-        direction = cells.text(table, "direction").str.casefold()
-        unknown = ~direction.isin(OUTBOUND + INBOUND)
-        if unknown.any():
-            table.refuse("direction", unknown, "is not a direction. Write outbound or inbound.")
-        kinds[presumed_inbound & (direction != "")] = "ordinary"
-        kinds[direction.isin(INBOUND)] = "inbound"
+        stated = {label.strip().casefold(): way for label, way in data.directions.items()}
+        written = cells.folded(table, "direction")
+        direction = written.map(DIRECTIONS | stated)
+        if direction.isna().any():
+            problem = "is not a direction. Give it as outbound or inbound under [data.directions]."
+            table.refuse("direction", direction.isna(), problem)
+        kinds[presumed_inbound & (written != "")] = "ordinary"
+        kinds[direction == "inbound"] = "inbound"
     return kinds

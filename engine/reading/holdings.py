@@ -9,8 +9,10 @@ import pandas as pd
 from outlay.errors import TooEarlyError
 from outlay.estimators.arrays import Floats
 from outlay.reading import cells
+from outlay.reading.amounts import read_figures
 from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY
+from outlay.reading.repeats import drop_repeats, settle_repeats
 from outlay.reading.tables import Table
 from outlay.reading.transactions import PurchaseLog
 from outlay.scenarios.data import Data
@@ -114,9 +116,14 @@ def holdings_from_purchases(table: Table, log: PurchaseLog) -> Holdings:
 
 def read_holdings(table: Table, data: Data) -> Holdings:
     ledger = Ledger(table)
-    ledger.drop("no customer", ledger.rows["customer_id"] == "")
     if table.has("date"):
-        ledger.rows["date"] = cells.dates(ledger.remaining(), "date", data.date_format)
+        ledger.rows["date"] = cells.dates(
+            table, "date", data.date_format, ledger.rows["customer_id"] == ""
+        )
+    ledger.enter_money(read_figures(table, "inside", spared=True))
+    ledger.drop("no customer", ledger.rows["customer_id"] == "")
+    settle_repeats(ledger, drop_repeats(ledger, data))
+    if table.has("date"):
         ledger.drop("after as_of", ledger.rows["date"] > pd.Timestamp(data.as_of or "2200"))
     if ledger.rows.empty:
         raise TooEarlyError(
@@ -146,7 +153,7 @@ def read_holdings(table: Table, data: Data) -> Holdings:
 
 def amounts(table: Table, column: str, decimal: str | None, blanks: bool) -> cells.Column:
     """With `blanks`, NaN for an empty cell or a word for not knowing."""
-    blank = cells.text(table, column).str.casefold().isin(cells.UNKNOWN) & blanks
+    blank = cells.folded(table, column).isin(cells.UNKNOWN) & blanks
     values = (
         cells.numbers(table.only(~blank), column, decimal).reindex(table.frame.index)
         if not blank.all()

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from outlay.reading import cells
-from outlay.reading.tables import Table
+from outlay.reading.table import Column, Mask, Table
 
 
 class Ledger:
@@ -15,13 +15,27 @@ class Ledger:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.rows = pd.DataFrame({"customer_id": cells.text(table, "customer_id")})
-        self.set_aside: dict[str, dict[str, float]] = {}
+        self.set_aside: dict[str, dict[str, float]] = {
+            reason: {"rows": len(rows)} for reason, rows in table.excluded.items()
+        }
+        self.notes: dict[str, Any] = {}
 
-    def remaining(self) -> Table:
-        """The user's table, cut to these rows, so that nothing set aside has to be readable."""
-        return replace(self.table, frame=self.table.frame.loc[self.rows.index])
+    def remaining(self, *columns: str) -> Table:
+        """The user's table, cut to these rows, so that nothing set aside has to be readable.
 
-    def drop(self, reason: str, dropped: "pd.Series[bool]") -> None:
+        Naming the columns that are wanted saves a copy of the others.
+        """
+        table = self.table.narrowed(*columns) if columns else self.table
+        return replace(table, frame=table.frame.loc[self.rows.index])
+
+    def enter_money(self, amounts: Column) -> None:
+        """`amounts` may cover the rows that the table set aside, whose money was read too."""
+        self.rows["amount"] = amounts
+        for reason, rows in self.table.excluded.items():
+            self.set_aside[reason]["amount"] = float(amounts.reindex(rows.index).sum())
+        self.notes["amount"] = float(amounts.sum())
+
+    def drop(self, reason: str, dropped: Mask) -> None:
         if dropped.any():
             self.set_aside[reason] = self.tally(self.rows[dropped])
             self.rows = self.rows[~dropped]
@@ -32,5 +46,7 @@ class Ledger:
         return {"rows": len(rows), **money}
 
     def account(self, **entries: Any) -> dict[str, Any]:
-        read = {"file": self.table.name, "sha256": self.table.sha256, "rows": len(self.table.frame)}
-        return {**read, **entries, "set_aside": self.set_aside}
+        table = self.table
+        rows = len(table.frame) + sum(map(len, table.excluded.values()))
+        read = {"file": table.name, "sha256": table.sha256, "rows": rows}
+        return {**read, **self.notes, **entries, "set_aside": self.set_aside}

@@ -9,6 +9,7 @@ import numpy as np
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.reading.contacts import ContactLog, read_contacts
+from outlay.reading.ids import Ids, find_ids
 from outlay.reading.tables import Table, read_table
 from outlay.reading.traits import Traits, read_traits
 from outlay.reading.transactions import PurchaseLog, read_transactions
@@ -23,6 +24,7 @@ class Logs:
     contacts: ContactLog | None
     customers: Traits | None
     inputs: dict[str, Any]
+    ids: Ids
 
     @property
     def traits(self) -> Floats:
@@ -34,15 +36,26 @@ class Logs:
 def read_tables(
     scenario: Scenario, roles: Iterable[str] = Columns.model_fields
 ) -> dict[str, Table]:
-    """Of these roles. Contacts are read only where there are channels for them to inform."""
+    """Of these roles and any id map, with every id spelled as the purchase log spells it.
+
+    Contacts are read only where there are channels for them to inform.
+    """
     data = scenario.data
     sources = simulate_firm(data.simulation).tables if data.simulation else dict(data)
     wanted = [
         role
-        for role in roles
+        for role in (*roles, "id_map")
         if sources.get(role) is not None and (role != "contacts" or scenario.channels)
     ]
-    return {role: read_table(role, sources[role], data) for role in wanted}
+    tables = {role: read_table(role, sources[role], data) for role in wanted}
+    owner = next((role for role in ("transactions", "holdings") if role in tables), None)
+    if owner is None or len(tables) == 1:
+        return tables
+    ids = find_ids(tables, data)
+    return {
+        role: table if role in (owner, "id_map") else ids.match(table)
+        for role, table in tables.items()
+    }
 
 
 def read_logs(scenario: Scenario, tables: dict[str, Table] | None = None) -> Logs:
@@ -64,4 +77,7 @@ def read_logs(scenario: Scenario, tables: dict[str, Table] | None = None) -> Log
     if "customers" in tables:
         traits = read_traits(tables["customers"], purchases.buyers)
         inputs["customers"] = traits.account
-    return Logs(purchases, contacts, traits, inputs)
+    ids = find_ids(tables, scenario.data)
+    if ids.account:
+        inputs["id_map"] = ids.account
+    return Logs(purchases, contacts, traits, inputs, ids)

@@ -18,15 +18,12 @@ class Milestones:
     lacking: dict[str, str]
 
 
-def find_milestones(ledger: Ledger, buyers: pd.Index, data: Data) -> Milestones:
-    table = ledger.remaining()
-    rows = ledger.rows[["date"]].assign(
-        customer=buyers.get_indexer(pd.Index(ledger.rows["customer_id"]))
-    )
+def find_milestones(ledger: Ledger, data: Data) -> Milestones:
+    table, rows = ledger.remaining("category", "tier"), ledger.rows[["date", "customer"]]
     bought = ledger.rows["amount"] >= 0
     days, lacking = {"returns": rows[~bought].drop_duplicates()}, {}
     if table.has("category"):
-        category = cells.text(table, "category").str.casefold()
+        category = cells.folded(table, "category")
         named = rows.assign(category=category)[bought & (category != "")]
         days["cross_buying"] = named.groupby(["customer", "category"], as_index=False).min()
     else:
@@ -45,7 +42,7 @@ def find_milestones(ledger: Ledger, buyers: pd.Index, data: Data) -> Milestones:
 
 def _tiers(table: Table, data: Data) -> "cells.Column | None":
     """As numbers, missing where the cell is empty; None if their order is not known."""
-    written = cells.text(table, "tier").str.casefold()
+    written = cells.folded(table, "tier")
     if data.tiers:
         rank = written.map(
             {name.strip().casefold(): place for place, name in enumerate(data.tiers)}

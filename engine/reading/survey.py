@@ -20,6 +20,7 @@ from outlay.reading.holdings import (
 )
 from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY
+from outlay.reading.repeats import drop_repeats, settle_repeats
 from outlay.reading.tables import Table
 from outlay.scenarios.data import Data
 
@@ -48,6 +49,7 @@ def read_survey(
     ledger.rows["date"] = (
         cells.dates(ledger.remaining(), "date", data.date_format) if table.has("date") else today
     )
+    repeats = drop_repeats(ledger, data)
     if data.as_of and table.has("date"):
         ledger.drop("after as_of", ledger.rows["date"] > pd.Timestamp(data.as_of))
     if ledger.rows.empty:
@@ -63,6 +65,7 @@ def read_survey(
             f'is no customer, whose ids look like "{customers[0]}". Use the same ids in both.',
         )
     ledger.drop("not a customer", unmatched)
+    settle_repeats(ledger, repeats)
 
     table, rows = ledger.remaining(), ledger.rows.sort_values(["customer_id", "date"])
     rows["wave"] = (

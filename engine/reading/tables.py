@@ -1,168 +1,121 @@
-"""A CSV file, Parquet file or DataFrame as a table whose errors name file, row and column."""
+"""The one reader: any source, or a list of them, as a table of the rows that count."""
 
-import csv
 import hashlib
-import io
-import re
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
-from typing import Any, NoReturn
+from dataclasses import replace
+from typing import Any
 
-import charset_normalizer
-import numpy as np
 import pandas as pd
-import pyarrow
 
-from outlay.errors import InputError, read_bytes
-from outlay.scenarios.data import Data
+from outlay.errors import InputError
+from outlay.reading import cells
+from outlay.reading.filters import filtered
+from outlay.reading.headers import Wanted, header_currency, plain
+from outlay.reading.ids import FORMULA_START, with_one_spelling, with_text_ids
+from outlay.reading.limits import check_rows
+from outlay.reading.number_forms import currency_name
+from outlay.reading.overlaps import without_overlaps
+from outlay.reading.records import FIGURES, only_records
+from outlay.reading.sources import load
+from outlay.reading.table import ROWS_A_PART, Part, Table
+from outlay.scenarios.data import Data, File, Origin, Query, Spelling, origins_of
 
-HEADER_SEARCH_LINES = 30
-# Text that a spreadsheet would run, after any apostrophes that already guard it.
-FORMULA_START = r"'*[=+\-@\t\r]"
-
-
-@dataclass(frozen=True)
-class Table:
-    role: str
-    name: str
-    frame: pd.DataFrame  # indexed by the row numbers that a user sees
-    headers: dict[str, str]  # our column names to the user's
-    sha256: str
-
-    def has(self, column: str) -> bool:
-        return column in self.headers
-
-    def only(self, kept: "pd.Series[bool]") -> "Table":
-        return replace(self, frame=self.frame[kept])
-
-    def column(self, column: str) -> "pd.Series[Any]":
-        if not self.has(column):
-            found = ", ".join(map(str, self.frame.columns))
-            raise InputError(
-                f'{self.name}: no column "{column}" among: {found}. Rename one, or set '
-                f'{column} = "its header" under [data.columns.{self.role}].'
-            )
-        return self.frame[self.headers[column]]
-
-    def refuse(self, column: str, bad: "pd.Series[bool]", problem: str) -> NoReturn:
-        """Name the first of the bad rows."""
-        row = int(bad.index.to_numpy()[bad.argmax()])
-        value = self.column(column).loc[row]
-        shown = "an empty cell" if pd.isna(value) or value == "" else f'"{str(value)[:60]}"'
-        others = f" {bad.sum() - 1:,} more rows have this fault." if bad.sum() > 1 else ""
-        raise InputError(
-            f'{self.name}, row {row}, column "{self.headers[column]}": {shown} {problem}{others}'
-        )
-
-
-def _plain(header: object) -> str:
-    return re.sub(r"[\W_]", "", str(header)).casefold()
+__all__ = ["FORMULA_START", "Table", "read_table"]
 
 
 def read_table(
     role: str,
-    source: Path | pd.DataFrame,
+    source: Origin | list[Origin],
     data: Data,
     columns: Mapping[str, str | None] | None = None,
 ) -> Table:
     """`columns` maps our names to any stated headers, for a table that is not under `[data]`."""
-    stated = columns or dict(getattr(data.columns, role))
-    if isinstance(source, pd.DataFrame):
-        name, frame = f"the {role} DataFrame", _numbered(source)
-        content = pd.util.hash_pandas_object(frame.astype(str), index=False).to_numpy().tobytes()
-    else:
-        name, content = str(source), read_bytes(source)
-        if source.suffix.lower() in (".parquet", ".pq"):
-            frame = _read_parquet(name, content)
-        elif source.suffix.lower() in (".xlsx", ".xls", ".gz", ".zip"):
-            raise InputError(f"{name}: only CSV and Parquet can be read. Save it as one of those.")
-        else:
-            id_header = _plain(stated["customer_id"] or "customer_id")
-            frame = _read_csv(name, _decode(name, content, data.encoding), id_header)
-    headers = {}
-    for column, header in stated.items():
-        matches = [found for found in frame.columns if _plain(found) == _plain(header or column)]
-        matches = [found for found in matches if found == header] or matches
-        if len(matches) > 1:
-            raise InputError(
-                f'{name}: {len(matches)} columns could be "{column}". Rename all but one.'
-            )
-        if matches:
-            headers[column] = matches[0]
-        elif header:
-            raise InputError(
-                f'{name}: no column "{header}" among: {", ".join(frame.columns)}. '
-                f"Correct data.columns.{role}.{column}."
-            )
-    return Table(role, name, frame, headers, hashlib.sha256(content).hexdigest())
+    wanted = Wanted(role, columns or dict(getattr(data.columns, role)))
+    table = _stacked([_read_part(origin, wanted, data) for origin in origins_of(source)])
+    if table.has("customer_id"):
+        table = with_one_spelling(table)
+    table = filtered(without_overlaps(table, data), data)
+    _refuse_mixed_currencies(table)
+    settings = {
+        "columns": {name: header for name, header in wanted.stated.items() if header is not None},
+        "include": getattr(data.include, role, None),
+        "exclude": getattr(data.exclude, role, None),
+        "duplicates": data.duplicates,
+        "credit_notes": data.credit_notes if role == "transactions" else None,
+    }
+    return replace(table, sha256=_hash_with(table.sha256, settings))
 
 
-def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
-    named_index = all(name is not None and name not in frame.columns for name in frame.index.names)
-    frame = frame.reset_index(drop=not named_index).rename(columns=str)
-    return frame.set_axis(np.arange(1, len(frame) + 1))
+def _hash_with(sha256: str, settings: dict[str, Any]) -> str:
+    """A file read with no settings keeps the hash that any other tool gives it."""
+    stated = {key: value for key, value in settings.items() if value}
+    decided = json.dumps([sha256, stated], sort_keys=True)
+    return hashlib.sha256(decided.encode()).hexdigest() if stated else sha256
 
 
-def _read_parquet(name: str, content: bytes) -> pd.DataFrame:
-    try:
-        # Nullable types keep long integer ids exact beside missing ones.
-        return _numbered(
-            pd.read_parquet(pyarrow.BufferReader(content), dtype_backend="numpy_nullable")
-        )
-    except (pyarrow.ArrowException, OSError):
-        raise InputError(f"{name}: not a whole Parquet file. Export it again.") from None
+def _read_part(origin: Origin, wanted: Wanted, data: Data) -> Table:
+    own = origin if isinstance(origin, File | Query) else Spelling()
+    spelling = {key: getattr(own, key) or getattr(data, key) for key in Spelling.model_fields}
+    name, frame, sha256 = load(origin, wanted, spelling["encoding"])
+    sha256 = _hash_with(sha256, spelling | {"sheet": own.sheet if isinstance(own, File) else None})
+    part = Part(name, spelling["date_format"], spelling["decimal"])
+    table = Table(
+        wanted.role, name, frame, wanted.match(name, list(frame.columns)), sha256, (part,)
+    )
+    table = only_records(table)
+    return with_text_ids(table) if table.has("customer_id") else table
 
 
-def _decode(name: str, content: bytes, encoding: str | None) -> str:
-    allowed = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=allowed).best()
-    if match is None:
+def _stacked(tables: list[Table]) -> Table:
+    """Under the first one's headers."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    name = ", ".join(table.name for table in tables)
+    check_rows(name, sum(len(table.frame) for table in tables))
+    frames: dict[str | None, list[pd.DataFrame]] = {}
+    for number, table in enumerate(tables):
+        _refuse_unlike(table, first)
+        like = {plain(header): header for header in first.frame.columns}
+        names = {header: like.get(plain(header), header) for header in table.frame.columns}
+        names |= {header: first.headers[column] for column, header in table.headers.items()}
+        for reason, rows in [(None, table.frame), *table.excluded.items()]:
+            rows = rows.rename(columns=names).set_axis(rows.index + number * ROWS_A_PART)
+            frames.setdefault(reason, []).append(rows.loc[:, ~rows.columns.duplicated()])
+    return Table(
+        first.role,
+        name,
+        pd.concat(frames.pop(None)),
+        first.headers,
+        _hash_with(first.sha256, {"then": [table.sha256 for table in tables[1:]]}),
+        tuple(table.parts[0] for table in tables),
+        {str(reason): pd.concat(rows) for reason, rows in frames.items()},
+    )
+
+
+def _refuse_unlike(table: Table, first: Table) -> None:
+    if lacking := sorted(table.headers.keys() ^ first.headers.keys()):
         raise InputError(
-            f"{name}: not text in {' or '.join(allowed)}. Set data.encoding, or save it as UTF-8."
+            f'{table.name} and {first.name}: only one has a column for "{lacking[0]}". Give both '
+            f'the same columns, or set data.columns.{table.role}.{lacking[0]} = "" to use neither.'
         )
-    return str(match)
+    for column in filter(table.has, FIGURES):
+        own, other = (header_currency(one.headers[column]) for one in (table, first))
+        if own and other and own != other:
+            raise InputError(
+                f"{table.name}: its amounts are in {own}, and those of {first.name} in {other}. "
+                "Convert every amount to one currency."
+            )
 
 
-def _find_header(text: str, id_header: str) -> tuple[int, str, list[str]]:
-    """The place, separator and cells of the first line naming the ids, or else of line 1."""
-    lines: list[tuple[int, str, list[str]]] = []
-    for line in islice(io.StringIO(text[:1_000_000], newline=None), HEADER_SEARCH_LINES):
-        try:
-            separator = csv.Sniffer().sniff(line, delimiters=",;\t|").delimiter
-        except csv.Error:
-            separator = ","
-        cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-        lines.append((len(lines), separator, [cell.strip() for cell in cells]))
-    return next((line for line in lines if id_header in map(_plain, line[2])), lines[0])
-
-
-def _read_csv(name: str, text: str, id_header: str) -> pd.DataFrame:
-    if not text.strip():
-        raise InputError(f"{name}: the file is empty. Export it again.")
-    line, separator, headers = _find_header(text, id_header)
-    cure = "Put quotes around any value that holds the separator, and close every quote."
-    try:
-        # The spare column takes a trailing separator, and shows a row that has shifted.
-        frame = pd.read_csv(
-            io.StringIO(text, newline=None),
-            sep=separator,
-            header=None,
-            names=range(len(headers) + 1),
-            skiprows=line,
-            dtype=str,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{name}: {str(error).split('error: ')[-1].strip()}. {cure}") from None
-    frame = frame.set_axis(np.arange(len(frame)) + line + 1).iloc[1:].fillna("")
-    shifted, frame = frame.iloc[:, -1].str.strip() != "", frame.iloc[:, :-1]
-    if shifted.any():
-        raise InputError(f"{name}, row {shifted.idxmax()}: more cells than the header has. {cure}")
-    for place, header in enumerate(headers):
-        if _plain(header) == id_header:  # take off the guard that our own CSV files put on
-            frame[place] = frame[place].str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
-    return frame[(frame != "").any(axis=1)].set_axis(headers, axis=1)
+def _refuse_mixed_currencies(table: Table) -> None:
+    if table.has("currency"):
+        written = cells.folded(table, "currency")
+        named = written.map({label: currency_name(label) for label in written.unique()})
+        sizes = named[named != ""].value_counts()
+        if len(sizes) > 1:
+            usual = str(sizes.index[0])
+            converted = f'If they are converted, set data.columns.{table.role}.currency = "".'
+            problem = f"{cells.in_another_currency(table, usual)} {converted}"
+            table.refuse("currency", ~named.isin(["", usual]), problem)

@@ -1,6 +1,6 @@
 """Customers' traits, as standardised columns that may explain their pace, size and response."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from scipy.special import ndtri
 
 from outlay.estimators.arrays import Floats
 from outlay.estimators.purchases.paper.spells import Trait
-from outlay.reading import cells
+from outlay.reading import cells, number_forms
+from outlay.reading.headers import plain
 from outlay.reading.ledger import Ledger
 from outlay.reading.tables import Table
 
@@ -36,12 +37,31 @@ def customer_rows(table: Table, customers: pd.Index) -> tuple[pd.DataFrame, Ledg
     repeated = ledger.rows["customer_id"].duplicated()
     if repeated.any():
         table.refuse("customer_id", repeated, "has an earlier row that differs. Keep one of them.")
-    frame = (
-        ledger.remaining().frame.set_axis(pd.Index(ledger.rows["customer_id"])).reindex(customers)
-    )
-    return frame.drop(columns=table.headers["customer_id"]).sort_index(
-        axis=1, kind="stable"
-    ), ledger
+    table = ledger.remaining()
+    frame = table.frame.drop(columns=table.headers["customer_id"])
+    for place, (header, values) in enumerate(frame.items()):
+        single = replace(table, frame=values.to_frame(), headers={"trait": str(header)})
+        frame.isetitem(place, _plainly(single).array)
+    frame = frame.set_axis(pd.Index(ledger.rows["customer_id"])).reindex(customers)
+    return frame.sort_index(axis=1, kind="stable", key=lambda names: names.map(plain)), ledger
+
+
+def _plainly(table: Table) -> cells.Column:
+    """A column of numbers such as "1.200,50 €" as numbers, and any other text as text."""
+    values = table.column("trait")
+    if pd.api.types.is_numeric_dtype(values):
+        return values
+    written = cells.as_text(values)
+    known = ~written.str.casefold().isin(cells.UNKNOWN)
+    digits, _ = number_forms.undress(written[known])
+    readable = max(read.count() for read in number_forms.readings(digits, ".,").values())
+    if readable <= 0.9 * known.sum() or written[known].str.fullmatch("[0-9]+").all():
+        return written
+    numbers = cells.numbers(table, "trait", None, table.rows_where(True))
+    unread = numbers.isna() & known
+    if unread.any() and readable == known.sum():  # the stated decimal mark is not this column's
+        table.refuse("trait", unread, cells.NOT_A_NUMBER)
+    return numbers
 
 
 def read_traits(table: Table, buyers: pd.Index) -> Traits:

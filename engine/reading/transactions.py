@@ -10,14 +10,18 @@ from outlay.errors import InputError
 from outlay.estimators.arrays import starts_from
 from outlay.estimators.purchases.history import Purchases
 from outlay.reading import cells
+from outlay.reading.amounts import enter_amounts
+from outlay.reading.filters import unknown_statuses
 from outlay.reading.ledger import Ledger
 from outlay.reading.milestones import Milestones, find_milestones
+from outlay.reading.netting import merge_and_net
 from outlay.reading.periods import DAY, Periods, find_periods, longest_lull
 from outlay.reading.tables import Table
 from outlay.scenarios.data import Data
 
 LONGEST_LOG_YEARS = 40
 FEWEST_REPEAT_PURCHASES = 10
+PLACEHOLDER = r"n/?a|nan|null|none|unknown|anonymous|guest|cash|walk.?in|\(blank\)|-1?|0+(\.0)?"
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,9 @@ class PurchaseLog:
     buyers: pd.Index
     rows: pd.DataFrame  # customer (a place in `buyers`), date, amount and quantity, if given
     lines: pd.DataFrame  # as read, before merging and netting: customer_id, date and amount
-    booked: pd.DataFrame  # by date: every row's `amount`, and the part that is `anonymous`
+    booked: (
+        pd.DataFrame
+    )  # by date: the `amount` of every row that counts, and the part that is `anonymous`
     periods: Periods
     begins: pd.Timestamp
     ends: pd.Timestamp
@@ -52,40 +58,36 @@ class PurchaseLog:
 def read_transactions(table: Table, data: Data, needs_quantity: bool) -> PurchaseLog:
     ledger = Ledger(table)
     ledger.rows["date"] = cells.dates(table, "date", data.date_format)
-    priced = table.has("unit_price") and table.has("quantity") and not table.has("amount")
-    if needs_quantity or priced:
-        ledger.rows["quantity"] = cells.numbers(table, "quantity", data.decimal)
-    amount = cells.numbers(table, "unit_price" if priced else "amount", data.decimal)
-    ledger.rows["amount"] = amount * ledger.rows["quantity"] if priced else amount
-    read = float(ledger.rows["amount"].sum())
     if table.frame.empty:
         raise InputError(f"{table.name}: there are no rows under the header. Export it again.")
+    enter_amounts(ledger, data, needs_quantity)
+    # Numbers in the ids' order sort and group far faster than the ids.
+    codes, ids = pd.factorize(ledger.remaining("customer_id").column("customer_id"), sort=True)
+    ids = pd.Index(ids.astype(str), name="customer_id")
+    ledger.rows["customer"] = codes
+    unnamed = ledger.rows["customer_id"].isin(["", *_anonymous_ids(ledger, ids, data)])
 
     latest = ledger.rows["date"].max()
-    anonymous = ledger.rows["amount"].where(ledger.rows["customer_id"] == "", 0.0)
-    booked = ledger.rows.assign(anonymous=anonymous).groupby("date")[["amount", "anonymous"]].sum()
+    amounts = ledger.rows[["amount"]].assign(anonymous=ledger.rows["amount"].where(unnamed, 0.0))
+    booked = amounts.groupby(ledger.rows["date"]).sum()
     as_of = pd.Timestamp(data.as_of) if data.as_of else None
     if as_of:
         ledger.drop("after as_of", ledger.rows["date"] > as_of)
-    ledger.drop("no customer", ledger.rows["customer_id"] == "")
-    everyone = pd.Index(ledger.rows["customer_id"].unique(), name="customer_id").sort_values()
+    ledger.drop("no customer", unnamed.loc[ledger.rows.index])
+    everyone = ids[np.bincount(ledger.rows["customer"], minlength=len(ids)) > 0]
     window_opens = None
     if data.window_months:
         window_opens = (as_of or latest) + DAY - pd.DateOffset(months=data.window_months)
         ledger.drop("before the window", ledger.rows["date"] < window_opens)
-    first_purchase = (
-        ledger.rows["date"]
-        .where(ledger.rows["amount"] >= 0)
-        .groupby(ledger.rows["customer_id"])
-        .transform("min")
-    )
     if data.returns == "ignore":
         ledger.drop("returns, ignored", ledger.rows["amount"] < 0)
     else:
-        ledger.drop("returns before any purchase", ~(ledger.rows["date"] >= first_purchase))
+        ledger.drop("returns before any purchase", _before_any_purchase(ledger.rows))
 
-    rows, excess = _merge_and_net(ledger.rows)
-    buyers = pd.Index(rows["customer_id"].unique(), name="customer_id")
+    buys = np.bincount(ledger.rows["customer"], minlength=len(ids)) > 0
+    buyers = ids[buys]
+    ledger.rows["customer"] = (buys.cumsum() - 1)[ledger.rows["customer"]]
+    rows, excess = merge_and_net(ledger.rows)
     if len(rows) - len(buyers) < FEWEST_REPEAT_PURCHASES:
         raise InputError(
             f"{table.name}: {len(rows) - len(buyers)} repeat purchases"
@@ -111,19 +113,19 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
     if excess:
         ledger.set_aside["returns beyond what was bought"] = {"rows": 0, "amount": excess}
     account = ledger.account(
-        amount=read,
         used=Ledger.tally(rows),
         merged={"rows": len(ledger.rows) - len(returned) - len(rows)},
         netted={"rows": len(returned), "amount": float(returned["amount"].sum()) - excess},
+        zero_amounts=int((ledger.rows["amount"] == 0).sum()),
+        unknown_statuses=unknown_statuses(table, data),
         customers=len(everyone),
         grain=periods.grain,
     )
-    rows["customer"] = buyers.get_indexer(pd.Index(rows.pop("customer_id")))
-    milestones = find_milestones(ledger, buyers, data)
+    milestones = find_milestones(ledger, data)
     return PurchaseLog(
         everyone,
         buyers,
-        rows,
+        rows[[*rows.columns.drop("customer"), "customer"]],
         ledger.rows,
         booked,
         periods,
@@ -135,35 +137,33 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
     )
 
 
-def _merge_and_net(rows: pd.DataFrame) -> tuple[pd.DataFrame, float]:
-    """A row for each day with a purchase, and the (negative) returns that none could absorb."""
-    measures = [name for name in ("amount", "quantity") if name in rows]
-    # Sorting on the values too makes the sums the same whatever order the rows came in.
-    rows = rows.sort_values(["customer_id", "date", *measures]).assign(bought=rows["amount"] >= 0)
-    days = rows.groupby(["customer_id", "date"], as_index=False, sort=False).sum()
-    excess = 0.0
-    for measure in measures:
-        affected = days[days["customer_id"].isin(days.loc[days[measure] < 0, "customer_id"])]
-        customer = affected["customer_id"]
-        # A return cancels the latest purchases first, so what is left of everything bought so
-        # far is the lowest that the running total falls to from then on.
-        kept = affected[measure].groupby(customer).cumsum()[::-1].groupby(customer).cummin()[::-1]
-        lowest = kept.groupby(customer).transform("first").clip(upper=0)
-        left = kept - kept.groupby(customer).shift().fillna(lowest)
-        days.loc[affected.index, measure] = left.where(left > 1e-9 * affected[measure].abs(), 0.0)
-        if measure == "amount":
-            excess = float(lowest.groupby(customer).first().sum())
-    return days[days.pop("bought") > 0].reset_index(drop=True), excess
+def _anonymous_ids(ledger: Ledger, ids: pd.Index, data: Data) -> list[str]:
+    """An id such as NULL or guest is no customer if it has far more rows than any who is."""
+    if data.anonymous_ids is not None:
+        return [label.strip() for label in data.anonymous_ids]
+    sizes = pd.Series(np.bincount(ledger.rows["customer"]), ids).drop("", errors="ignore")
+    doubtful = cells.matches(sizes.index.to_series(), PLACEHOLDER)
+    shared = doubtful & (sizes > 2 * sizes[~doubtful].max())
+    for note, chosen in (("anonymous_ids", shared), ("doubtful_ids", doubtful & ~shared)):
+        if chosen.any():
+            ledger.notes[note] = sizes.index[chosen].tolist()
+    return list(sizes.index[shared])
+
+
+def _before_any_purchase(rows: pd.DataFrame) -> "pd.Series[bool]":
+    first = rows["date"].where(rows["amount"] >= 0).groupby(rows["customer"]).transform("min")
+    return ~(rows["date"] >= first)
 
 
 def _refuse_stray_amount(ledger: Ledger, purchases: pd.DataFrame) -> None:
     if cells.has_stray_amount(purchases["amount"]):
         purchase = purchases.iloc[purchases["amount"].argmax()]
-        keys = ["customer_id", "date"]
+        keys = ["customer", "date"]
         amounts = ledger.rows["amount"][(ledger.rows[keys] == purchase[keys]).all(axis=1)]
         column = "amount" if ledger.table.has("amount") else "unit_price"
         problem = (
-            "makes one purchase worth more than all the others together. Correct or remove it."
+            "makes one purchase worth more than all the others together. Correct it, or leave it "
+            "out under [data.exclude.transactions]."
         )
         ledger.table.refuse(column, amounts == amounts.max(), problem)
 

@@ -93,7 +93,7 @@ def test_parquet_and_numeric_ids(tmp_path):
         (CLEAN + "7,2024-03-01,1,200\n", "row 20: more cells than the header"),
         (CLEAN + "7,2042-03-01,5\n", "row 20.*long after the other dates"),
         (CLEAN + "7,2024-03-01,4006381333931\n", "row 20.*more than all the others"),
-        (CLEAN.replace("amount", "value"), r'no column "amount".*\[data.columns.transactions\]'),
+        (CLEAN.replace("amount", "sum due"), r'no column "amount".*\[data.columns.transactions\]'),
         (CLEAN.replace("amount", "amount,amount"), "2 columns could be"),
         (HEADER + "\n7,01/02/2024,5\n", 'row 2.*two ways. Set data.date_format to "%d/%m/%Y" or'),
         (HEADER + '\n7,2024-02-01,"1,200"\n', "row 2.*two ways. Set data.decimal"),

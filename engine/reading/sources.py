@@ -1,0 +1,105 @@
+"""Any file, sheet, query or DataFrame as a frame of cells, with a hash of its content."""
+
+import gzip
+import hashlib
+import io
+import zlib
+from collections.abc import Hashable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from outlay.errors import InputError, read_bytes
+from outlay.reading.databases import read_query
+from outlay.reading.delimited import read_delimited
+from outlay.reading.headers import Wanted
+from outlay.reading.limits import check_bytes, check_rows
+from outlay.reading.workbooks import is_workbook, read_workbook
+from outlay.scenarios.data import File, Origin, Query
+
+GZIP, PARQUET = b"\x1f\x8b", b"PAR1"
+UNPACKED_AT_ONCE = 1 << 24
+
+
+class Loaded(NamedTuple):
+    name: str
+    frame: pd.DataFrame  # indexed by row number
+    sha256: str
+
+
+def load(origin: Origin, wanted: Wanted, encoding: str | None) -> Loaded:
+    if isinstance(origin, Path | File):
+        return _load_file(origin, wanted, encoding)
+    name = f"the {wanted.role} {'query' if isinstance(origin, Query) else 'DataFrame'}"
+    frame = read_query(name, origin) if isinstance(origin, Query) else origin
+    check_rows(name, len(frame))
+    frame = _numbered(frame)
+    digest = hashlib.sha256(
+        repr([(header, str(kind)) for header, kind in frame.dtypes.items()]).encode()
+    )
+    for _, values in frame.items():
+        # The number 1.234 and the text "1.234" are not read alike.
+        hashed = values.map(repr) if values.dtype == object else values
+        digest.update(pd.util.hash_pandas_object(hashed, index=False).to_numpy().tobytes())
+    return Loaded(name, frame, digest.hexdigest())
+
+
+def _load_file(origin: Path | File, wanted: Wanted, encoding: str | None) -> Loaded:
+    """A file's kind is told by its first bytes, as exports are often misnamed."""
+    path, sheet = (origin.file, origin.sheet) if isinstance(origin, File) else (origin, None)
+    name = f"{path}, sheet {sheet}" if sheet else str(path)
+    content = file_content(path)
+    sha256 = hashlib.sha256(content).hexdigest()
+    if content.startswith(GZIP):
+        content = _unpack(name, content)
+    if is_workbook(content):
+        frame = read_workbook(name, content, sheet, wanted)
+    elif sheet:
+        raise InputError(f"{path}: not a workbook, so it has no sheets. Remove sheet.")
+    elif content.startswith(PARQUET):
+        frame = _read_parquet(name, content)
+    else:
+        frame = read_delimited(name, content, encoding, wanted)
+    return Loaded(name, frame, sha256)
+
+
+def file_content(path: Path) -> bytes:
+    with suppress(OSError):  # reading it names the cause
+        check_bytes(str(path), path.stat().st_size)
+    return read_bytes(path)
+
+
+def _unpack(name: str, content: bytes) -> bytes:
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(content)) as stream:
+            while unpacked.write(stream.read(UNPACKED_AT_ONCE)):
+                check_bytes(name, unpacked.tell(), len(content))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{name}: not a whole gzip file. Export it again.") from None
+    return unpacked.getvalue()
+
+
+def _read_parquet(name: str, content: bytes) -> pd.DataFrame:
+    try:
+        check_rows(name, pyarrow.parquet.read_metadata(pyarrow.BufferReader(content)).num_rows)
+        # Nullable types keep long integer ids exact beside missing ones.
+        return _numbered(
+            pd.read_parquet(pyarrow.BufferReader(content), dtype_backend="numpy_nullable")
+        )
+    except (pyarrow.ArrowException, OSError):
+        raise InputError(f"{name}: not a whole Parquet file. Export it again.") from None
+
+
+def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    named_index = all(name is not None and name not in frame.columns for name in frame.index.names)
+    frame = frame.reset_index(drop=not named_index).rename(columns=str)
+    for place, (_, values) in enumerate(frame.items()):
+        if values.dtype == object:  # lists and JSON count as text
+            cells = [cell if isinstance(cell, Hashable) else str(cell) for cell in values]
+            frame.isetitem(place, pd.Series(cells, dtype=object).array)
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -1,0 +1,93 @@
+"""A user's table, whose errors name file, row and column."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, TypeAlias
+
+import pandas as pd
+
+from outlay.errors import InputError
+from outlay.scenarios.data import AllColumns
+
+Column: TypeAlias = "pd.Series[Any]"
+Mask: TypeAlias = "pd.Series[bool]"
+
+# Where files are stacked, a row's label is its number plus this much for each earlier file.
+ROWS_A_PART = 10**9
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of the files, sheets or queries that a table was read from."""
+
+    name: str
+    date_format: str | None
+    decimal: str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    role: str
+    name: str
+    frame: pd.DataFrame  # indexed by the row numbers that a user sees; text may be categorical
+    headers: dict[str, str]  # our column names to the user's
+    sha256: str
+    parts: tuple[Part, ...]
+    excluded: dict[str, pd.DataFrame] = field(default_factory=dict)  # rows set aside, by reason
+
+    def has(self, column: str) -> bool:
+        return column in self.headers
+
+    def only(self, kept: Mask) -> "Table":
+        return self if kept.all() else replace(self, frame=self.frame[kept])
+
+    def without(self, reason: str, dropped: Mask) -> "Table":
+        """The rows dropped stay in the account."""
+        if not dropped.any():
+            return self
+        rows = pd.concat([self.excluded.get(reason), self.frame[dropped]])
+        return replace(self.only(~dropped), excluded=self.excluded | {reason: rows})
+
+    def narrowed(self, *columns: str) -> "Table":
+        """Only those of these columns that it has, which are cheap to copy."""
+        headers = {column: self.headers[column] for column in columns if self.has(column)}
+        frame = self.frame[list(dict.fromkeys(headers.values()))]
+        return replace(self, frame=frame, headers=headers)
+
+    def with_columns(self, headers: dict[str, str]) -> "Table":
+        """Names for more of its headers, so that their cells can be read."""
+        return replace(self, headers=self.headers | headers)
+
+    def rows_where(self, everywhere: bool) -> Mask:
+        return pd.Series(everywhere, index=self.frame.index, dtype=bool)
+
+    def part_numbers(self) -> "pd.Series[int]":
+        return self.frame.index.to_series() // ROWS_A_PART
+
+    def by_part(self, column: str) -> Iterator[tuple[Part, "Table"]]:
+        """That column alone, file by file."""
+        narrow = replace(self, frame=self.column(column).to_frame())
+        numbers = self.part_numbers()
+        for number, part in enumerate(self.parts):
+            yield part, narrow.only(numbers == number)
+
+    def column(self, column: str) -> Column:
+        if not self.has(column):
+            found = ", ".join(map(str, self.frame.columns))[:500]
+            cure = "Rename one"
+            if self.role in AllColumns.model_fields:
+                cure += f', or set {column} = "its header" under [data.columns.{self.role}]'
+            raise InputError(f'{self.name}: no column "{column}" among: {found}. {cure}.')
+        return self.frame[self.headers[column]]
+
+    def refuse(self, column: str, bad: Mask, problem: str) -> NoReturn:
+        """Name the first of the bad rows."""
+        label = int(bad.index.to_numpy()[bad.argmax()])
+        value = self.column(column).loc[label]
+        part, row = divmod(label, ROWS_A_PART)
+        shown = "an empty cell" if pd.isna(value) or value == "" else f'"{str(value)[:60]}"'
+        others = f" {bad.sum() - 1:,} more rows have this fault." if bad.sum() > 1 else ""
+        raise InputError(
+            f'{self.parts[part].name}, row {row}, column "{self.headers[column]}": {shown} '
+            f"{problem}{others}"
+        )
