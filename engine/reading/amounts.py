@@ -19,6 +19,7 @@ CREDIT_NOTE = r"credit.?(note|memo)|refund|(sales.?)?return|gutschrift|avoir"
 PERHAPS_CREDIT = r"credit(ed)?|cn|cm|refunded|returned|reversed|reversal|charge.?back|storno"
 CREDIT_NUMBER = r"(c|cn|cm|cr|ret|rma)[-/_ ]?\d.*"
 FEWEST_TELLING_ORDERS = 5
+SAMPLE_ROWS = 500_000
 
 
 def enter_amounts(ledger: Ledger, data: Data, needs_quantity: bool) -> None:
@@ -87,36 +88,40 @@ def _count_each_order_once(ledger: Ledger, data: Data, priced: bool) -> None:
     per = "line" if priced else data.amount_per
     if per is None and plain(table.headers["amount"]) in ORDER_TOTALS.split():
         per = "order" if table.has("order_id") else None
-    if per != "line":
-        order = _orders(ledger)
-        if per == "order":
-            _spread_totals(ledger, order)
-            return
-        lines, orders = len(order), int(order.max()) + 1
+    if per == "order":
+        _spread_totals(ledger)
+        return
+    if per is None:
+        # How a log is laid out shows in the orders of some of its customers.
+        step = len(ledger.rows) // SAMPLE_ROWS + 1
+        chosen = ledger.rows["customer_id"].cat.codes % step == step - 1
+        sample = ledger.rows[chosen]
+        sample = sample.assign(order=_orders(sample, ledger.remaining("order_id").only(chosen)))
+        orders, again = sample["order"].nunique(), repeats[chosen]
         # In a log of whole orders, a number that comes twice is one order.
-        whole_orders = table.has("order_id") and lines - repeats.sum() <= 1.01 * orders
-        if whole_orders and repeats.sum() < orders / 2:
+        if table.has("order_id") and (~again).sum() <= 1.01 * orders and again.sum() < orders / 2:
             numbered = ~cells.matches(ledger.remaining("order_id").column("order_id"), "")
             ledger.drop(REPEATED, repeats & numbered)
-        _refuse_repeated_totals(ledger, order.loc[ledger.rows.index])
+        else:
+            _refuse_repeated_totals(table, sample)
     settle_repeats(ledger, repeats, 1 if data.amount_per else MOST_IDENTICAL_SHARE)
 
 
-def _orders(ledger: Ledger) -> Column:
+def _orders(rows: pd.DataFrame, table: Table) -> Column:
     """A number for each order or, where they have none, for each customer's day."""
-    table = ledger.remaining("customer_id", "order_id")
-    keys = [ledger.rows["date"], ledger.rows["amount"] < 0, *map(table.column, table.headers)]
-    return ledger.rows["amount"].groupby(keys, dropna=False, sort=False).ngroup()
+    keys = [rows["customer_id"], rows["date"], rows["amount"] < 0]
+    keys += [table.column("order_id")] if table.has("order_id") else []
+    return rows["amount"].groupby(keys, dropna=False, sort=False).ngroup()
 
 
-def _refuse_repeated_totals(ledger: Ledger, order: Column) -> None:
-    amounts = ledger.rows["amount"].where(ledger.rows["customer_id"] != "")
+def _refuse_repeated_totals(table: Table, rows: pd.DataFrame) -> None:
+    amounts, order = rows["amount"].where(rows["customer_id"] != ""), rows["order"]
     orders = amounts.groupby(order, sort=False).agg(["count", "min", "max"])
     several = orders[(orders["count"] > 1) & (orders["max"] > 0)]
     level = several[several["min"] == several["max"]]
     # At a single price, lines agree by themselves. Without order numbers, a few may be twins.
     telling = level["max"].nunique() >= FEWEST_TELLING_ORDERS and (
-        ledger.table.has("order_id") or len(level) > MOST_IDENTICAL_SHARE * len(orders)
+        table.has("order_id") or len(level) > MOST_IDENTICAL_SHARE * len(orders)
     )
     if telling and len(level) > 0.9 * len(several):
         problem = (
@@ -124,15 +129,13 @@ def _refuse_repeated_totals(ledger: Ledger, order: Column) -> None:
             'order\'s total, or to "line" if each line counts; or, if the rows were exported '
             'twice, set data.duplicates to "drop".'
         )
-        ledger.table.refuse("amount", order.isin(level.index), problem)
+        table.refuse("amount", order.isin(level.index), problem)
 
 
-def _spread_totals(ledger: Ledger, order: Column) -> None:
+def _spread_totals(ledger: Ledger) -> None:
     """Over an order's lines, by their quantities and prices if given, and otherwise evenly."""
-    table, amount = (
-        ledger.remaining("amount", "order_id", "quantity", "unit_price"),
-        ledger.rows["amount"],
-    )
+    table = ledger.remaining("amount", "order_id", "quantity", "unit_price")
+    amount, order = ledger.rows["amount"], _orders(ledger.rows, table)
     varies = amount != amount.groupby(order).transform("first")
     if table.has("order_id") and (varies := varies & (cells.text(table, "order_id") != "")).any():
         problem = 'differs within its order. Correct it, or set data.amount_per = "line".'

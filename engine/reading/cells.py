@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from outlay.reading import date_forms, number_forms
+from outlay.reading.table import AmbiguousError, Mask, Table
 from outlay.reading.table import Column as Column
-from outlay.reading.table import Mask, Table
 
 YEARS = range(1971, 2200)
 STRAY_AMOUNT_RATIO = 100
@@ -61,8 +61,15 @@ def text(table: Table, column: str) -> Column:
 
 def folded(table: Table, column: str) -> Column:
     """Labels, to match whatever their case."""
-    codes, distinct = pd.factorize(text(table, column))
-    return pd.Series(distinct.str.casefold().take(codes), table.frame.index, str)
+    written = _Distinct(table.column(column))
+    return written.on_rows(written.values.str.casefold())
+
+
+def label_codes(table: Table, column: str) -> Column:
+    """A number for each label, whatever its case, and -1 for an empty cell."""
+    written = _Distinct(table.column(column))
+    labels = written.values.str.casefold()
+    return written.on_rows(pd.Series(pd.factorize(labels.where(labels != ""))[0]))
 
 
 def matches(values: Column, pattern: str) -> Mask:
@@ -107,8 +114,7 @@ def _dates(table: Table, column: str, date_format: str | None, needed: Mask) -> 
             "probably swapped their days and months. Give the file as it was first exported."
         )
         table.refuse(column, days.notna(), problem)
-    days = pd.concat([days, given]).reindex(values.index)
-    return days
+    return pd.Series(pd.concat([days, given]), values.index)
 
 
 def numbers(table: Table, column: str, decimal: str | None, spared: "Mask | None" = None) -> Column:
@@ -196,7 +202,7 @@ class _Distinct:
             differs = (other != readings[best]) & other.notna() & readings[best].notna()
             if fits[name] == fits[best] and differs.any():
                 problem = f'can be read in two ways. Set {key} to "{best}" or "{name}".'
-                table.refuse(column, self.on_rows(differs), problem)
+                table.refuse(column, self.on_rows(differs), problem, AmbiguousError)
         return best
 
 

@@ -88,7 +88,7 @@ def _parse(name: str, content: bytes, encoding: str, head: str, wanted: Wanted) 
         # Rows are numbered only when one thread reads them.
         pyarrow.csv.ReadOptions(
             use_threads=False,
-            block_size=1 << 24,
+            block_size=1 << 22,
             skip_rows=skipped,
             column_names=places,
             encoding=encoding,
@@ -99,9 +99,11 @@ def _parse(name: str, content: bytes, encoding: str, head: str, wanted: Wanted) 
             ignore_empty_lines=False,
             invalid_row_handler=keep_for_later,
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pyarrow.large_string())),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pyarrow.string())),
     ).columns
     rows: pd.Index = pd.RangeIndex(len(columns[0]) + len(uneven)) + skipped + 1
+    breaks = content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
+    breaks_in_cells = breaks + (not content.endswith((b"\n", b"\r"))) > skipped + len(rows)
     order = None
     if uneven:
         mended = _mend(name, uneven, separator, width)
@@ -112,12 +114,13 @@ def _parse(name: str, content: bytes, encoding: str, head: str, wanted: Wanted) 
         order = np.argsort(np.append(rows[~rows.isin(uneven)], list(uneven)), kind="stable")
     frame = pd.DataFrame(index=rows)
     for place in range(width):
-        column = columns.pop(0)  # so that each is freed once it is packed
-        cells = pd.Series(column if order is None else column.take(order), rows, "str")
-        _refuse_swallowed_rows(name, cells, separator, width)
+        column = columns.pop(0)  # so that each is freed once it is converted
+        cells = _as_series(column if order is None else column.take(order), rows)
+        if breaks_in_cells:
+            _refuse_swallowed_rows(name, cells, separator, width)
         if place >= len(headers) and (shifted := cells.str.strip() != "").any():
             raise _too_many_cells(name, rows[shifted.argmax()])
-        frame[place] = _packed(_unquoted(cells))
+        frame[place] = _unquoted(cells)
     return frame.iloc[:, : len(headers)].set_axis(headers, axis=1)
 
 
@@ -153,10 +156,11 @@ def _unquoted(cells: "pd.Series[str]") -> "pd.Series[str]":
     return cells.str.replace(r'^ "(.*)"\s*$', r"\1", regex=True)
 
 
-def _packed(cells: "pd.Series[str]") -> "pd.Series[str]":
+def _as_series(column: pyarrow.ChunkedArray, rows: pd.Index) -> "pd.Series[str]":
     """A column that repeats itself takes far less memory and time as a categorical."""
-    sample = cells.iloc[:: len(cells) // SAMPLE_ROWS + 1]
-    if sample.nunique() > 0.8 * len(sample):
-        return cells
-    codes, levels = pd.factorize(cells)
-    return pd.Series(pd.Categorical.from_codes(codes, levels), cells.index)
+    sample = column.slice(0, SAMPLE_ROWS)
+    if len(sample.unique()) > len(sample) / 4:
+        return pd.Series(column, rows, "str")
+    packed = column.dictionary_encode().combine_chunks()
+    levels = pd.Index(pd.Series(packed.dictionary, dtype="str"))
+    return pd.Series(pd.Categorical.from_codes(packed.indices.to_numpy(), levels), rows)

@@ -42,22 +42,23 @@ def _factorized(table: Table) -> tuple[Any, Column]:
     return codes, cells.as_text(pd.Series(distinct))
 
 
-def with_text_ids(table: Table) -> Table:
-    """Trimmed, and without the guard that our own CSV files put on."""
+def with_ids_as_text(table: Table) -> Table:
+    """Trimmed, and categorical with its levels in order."""
+    return _with_ids(table, *_factorized(table))
+
+
+def with_clean_ids(table: Table) -> Table:
+    """Empty for an error cell, and without the guard that our own CSV files put on."""
     codes, ids = _factorized(table)
     if (rounded := ids.str.fullmatch(ROUNDED)).any():
         problem = "is an id that has lost digits as a number. Export the ids as text."
         table.refuse("customer_id", rounded.take(codes).set_axis(table.frame.index), problem)
     ids = ids.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
-    return _with_ids(table, codes, ids.mask(ids.str.fullmatch(NO_ID), ""))
-
-
-def with_one_spelling(table: Table) -> Table:
-    """Where a table has both `17850` and `17850.0`, and no ids such as `17850.1`."""
-    codes, ids = _factorized(table)
+    ids = ids.mask(ids.str.fullmatch(NO_ID), "")
     keys = id_keys(ids)
-    if not keys.str.fullmatch(r"-?\d+[.,]\d+").any():
-        ids = ids.mask(keys.duplicated(keep=False), keys)
+    # `17850` and `17850.0` in one table are one customer, unless it has ids such as `17850.1`.
+    if (keys != ids).any() and not keys.str.fullmatch(r"-?\d+[.,]\d+").any():
+        ids = ids.mask(ids.groupby(keys).transform("nunique") > 1, keys)
     return _with_ids(table, codes, ids)
 
 

@@ -12,9 +12,11 @@ from outlay.reading.table import Column, Mask, Table
 class Ledger:
     """Holds the rows still in use, under our column names."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, packed: bool = False) -> None:
+        """`packed` keeps the ids categorical, for a table that may be very long."""
         self.table = table
-        self.rows = pd.DataFrame({"customer_id": cells.text(table, "customer_id")})
+        ids = table.column("customer_id")
+        self.rows = (ids if packed else cells.as_text(ids)).to_frame("customer_id")
         self.set_aside: dict[str, dict[str, float]] = {
             reason: {"rows": len(rows)} for reason, rows in table.excluded.items()
         }
@@ -26,7 +28,12 @@ class Ledger:
         Naming the columns that are wanted saves a copy of the others.
         """
         table = self.table.narrowed(*columns) if columns else self.table
-        return replace(table, frame=table.frame.loc[self.rows.index])
+        if len(self.rows) == len(table.frame):
+            return table
+        # Both are in the file's order, so no look-up table has to be built.
+        return replace(
+            table, frame=table.frame.take(table.frame.index.searchsorted(self.rows.index))
+        )
 
     def enter_money(self, amounts: Column) -> None:
         """`amounts` may cover the rows that the table set aside, whose money was read too."""

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from outlay.reading import cells
 from outlay.reading.ledger import Ledger
+from outlay.reading.periods import DAY_NUMBERS, day_numbers
 from outlay.reading.tables import Table
 from outlay.scenarios.data import Data
 
@@ -23,9 +25,8 @@ def find_milestones(ledger: Ledger, data: Data) -> Milestones:
     bought = ledger.rows["amount"] >= 0
     days, lacking = {"returns": rows[~bought].drop_duplicates()}, {}
     if table.has("category"):
-        category = cells.folded(table, "category")
-        named = rows.assign(category=category)[bought & (category != "")]
-        days["cross_buying"] = named.groupby(["customer", "category"], as_index=False).min()
+        category = cells.label_codes(table, "category")
+        days["cross_buying"] = _first_days(rows, category.where(bought, -1))
     else:
         lacking["cross_buying"] = "the transactions have no category column"
     if not table.has("tier"):
@@ -38,6 +39,15 @@ def find_milestones(ledger: Ledger, data: Data) -> Milestones:
         so_far = highest.groupby("customer")["tier"].cummax()
         days["upgrading"] = highest[so_far.groupby(highest["customer"]).diff() > 0]
     return Milestones(days, lacking)
+
+
+def _first_days(rows: pd.DataFrame, category: cells.Column) -> pd.DataFrame:
+    """Of each customer in each category. One sorted key is far quicker than grouping."""
+    kinds, day = category.max() + 1, day_numbers(rows["date"])
+    keys = (rows["customer"].to_numpy() * kinds + category.to_numpy()) * DAY_NUMBERS + day
+    keys = np.sort(keys[category >= 0])
+    pair, first = np.divmod(keys[np.diff(keys // DAY_NUMBERS, prepend=-1) > 0], DAY_NUMBERS)
+    return pd.DataFrame({"customer": pair // kinds, "date": first.astype("datetime64[D]")})
 
 
 def _tiers(table: Table, data: Data) -> "cells.Column | None":

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from outlay.reading.periods import DAY_NUMBERS, day_numbers
+
 ROUNDING = 1e-9
 
 
@@ -27,8 +29,7 @@ def merge_and_net(lines: pd.DataFrame) -> tuple[pd.DataFrame, float]:
 
 def _merge(lines: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
     """By customer and then by date."""
-    day = lines["date"].to_numpy().astype("datetime64[D]").astype(np.int64)
-    key = lines["customer"].to_numpy(np.int64) * (day.max(initial=0) + 1) + day
+    key = lines["customer"].to_numpy() * DAY_NUMBERS + day_numbers(lines["date"])
     columns = {}
     for measure in measures:
         values = lines[measure].to_numpy()

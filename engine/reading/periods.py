@@ -10,6 +10,7 @@ from outlay.estimators.arrays import DAYS_A_MONTH, Integers
 Grain = Literal["day", "week", "month"]
 PERIOD_DAYS = {"day": 1.0, "week": 7.0, "month": DAYS_A_MONTH}
 DAY = pd.Timedelta(days=1)
+DAY_NUMBERS = 100_000  # days since 1970 stay under this
 FEWEST_DATES = 4  # fewer could share a weekday by chance
 
 
@@ -54,6 +55,10 @@ class Periods:
         if self.grain != "month":
             return float((until - end).days)
         return (self.of(until) - self.of(end) - 1 + until.day / until.days_in_month) * self.days
+
+
+def day_numbers(dates: "pd.Series[pd.Timestamp]") -> Integers:
+    return dates.to_numpy().astype("datetime64[D]").view("int64")
 
 
 def find_periods(dates: pd.DatetimeIndex) -> Periods:

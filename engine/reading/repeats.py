@@ -15,10 +15,9 @@ MOST_IDENTICAL_SHARE = 0.1
 def twins(ledger: Ledger) -> pd.DataFrame:
     """The rows that have an identical one in their file: which `copy` each is, of how many."""
     # A hash of what is already parsed leaves few rows whose every cell must be compared.
-    parsed = ledger.rows.drop(columns="customer_id")
-    parsed["id"] = ledger.remaining("customer_id").column("customer_id").cat.codes
-    alike = pd.util.hash_pandas_object(parsed, index=False).duplicated(keep=False)
-    table = ledger.table.only(alike.reindex(ledger.table.frame.index, fill_value=False))
+    hashes = pd.util.hash_pandas_object(ledger.rows, index=False)
+    ordered = np.sort(hashes)
+    table = ledger.remaining().only(hashes.isin(ordered[1:][ordered[1:] == ordered[:-1]]))
     # An unnamed column is a row number, which a second export may well count differently.
     columns = [values for header, values in table.frame.items() if header]
     groups = table.part_numbers().groupby(
@@ -43,7 +42,7 @@ def drop_repeats(ledger: Ledger, data: Data) -> Mask:
 
 
 def _on_rows(ledger: Ledger, chosen: Mask) -> Mask:
-    return chosen.reindex(ledger.rows.index, fill_value=False)
+    return pd.Series(ledger.rows.index.isin(chosen.index[chosen]), ledger.rows.index)
 
 
 def _times_exported(dates: Column, found: pd.DataFrame) -> Column:

@@ -16,6 +16,10 @@ Mask: TypeAlias = "pd.Series[bool]"
 ROWS_A_PART = 10**9
 
 
+class AmbiguousError(InputError):
+    """A column can be read in two ways."""
+
+
 @dataclass(frozen=True)
 class Part:
     """One of the files, sheets or queries that a table was read from."""
@@ -80,14 +84,16 @@ class Table:
             raise InputError(f'{self.name}: no column "{column}" among: {found}. {cure}.')
         return self.frame[self.headers[column]]
 
-    def refuse(self, column: str, bad: Mask, problem: str) -> NoReturn:
+    def refuse(
+        self, column: str, bad: Mask, problem: str, error: type[InputError] = InputError
+    ) -> NoReturn:
         """Name the first of the bad rows."""
         label = int(bad.index.to_numpy()[bad.argmax()])
         value = self.column(column).loc[label]
         part, row = divmod(label, ROWS_A_PART)
         shown = "an empty cell" if pd.isna(value) or value == "" else f'"{str(value)[:60]}"'
         others = f" {bad.sum() - 1:,} more rows have this fault." if bad.sum() > 1 else ""
-        raise InputError(
+        raise error(
             f'{self.parts[part].name}, row {row}, column "{self.headers[column]}": {shown} '
             f"{problem}{others}"
         )

@@ -12,7 +12,7 @@ from outlay.errors import InputError
 from outlay.reading import cells
 from outlay.reading.filters import filtered
 from outlay.reading.headers import Wanted, header_currency, plain
-from outlay.reading.ids import FORMULA_START, with_one_spelling, with_text_ids
+from outlay.reading.ids import FORMULA_START, with_clean_ids, with_ids_as_text
 from outlay.reading.limits import check_rows
 from outlay.reading.number_forms import currency_name
 from outlay.reading.overlaps import without_overlaps
@@ -33,8 +33,7 @@ def read_table(
     """`columns` maps our names to any stated headers, for a table that is not under `[data]`."""
     wanted = Wanted(role, columns or dict(getattr(data.columns, role)))
     table = _stacked([_read_part(origin, wanted, data) for origin in origins_of(source)])
-    if table.has("customer_id"):
-        table = with_one_spelling(table)
+    table = with_clean_ids(table) if table.has("customer_id") else table
     table = filtered(without_overlaps(table, data), data)
     _refuse_mixed_currencies(table)
     settings = {
@@ -59,12 +58,15 @@ def _read_part(origin: Origin, wanted: Wanted, data: Data) -> Table:
     spelling = {key: getattr(own, key) or getattr(data, key) for key in Spelling.model_fields}
     name, frame, sha256 = load(origin, wanted, spelling["encoding"])
     sha256 = _hash_with(sha256, spelling | {"sheet": own.sheet if isinstance(own, File) else None})
+    if frame.columns.empty:
+        raise InputError(f"{name}: it is empty. Export it again.")
     part = Part(name, spelling["date_format"], spelling["decimal"])
     table = Table(
         wanted.role, name, frame, wanted.match(name, list(frame.columns)), sha256, (part,)
     )
-    table = only_records(table)
-    return with_text_ids(table) if table.has("customer_id") else table
+    if table.has("customer_id"):
+        table = with_ids_as_text(table)
+    return only_records(table)
 
 
 def _stacked(tables: list[Table]) -> Table:

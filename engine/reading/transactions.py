@@ -56,16 +56,16 @@ class PurchaseLog:
 
 
 def read_transactions(table: Table, data: Data, needs_quantity: bool) -> PurchaseLog:
-    ledger = Ledger(table)
+    ledger = Ledger(table, packed=True)
     ledger.rows["date"] = cells.dates(table, "date", data.date_format)
     if table.frame.empty:
         raise InputError(f"{table.name}: there are no rows under the header. Export it again.")
     enter_amounts(ledger, data, needs_quantity)
     # Numbers in the ids' order sort and group far faster than the ids.
-    codes, ids = pd.factorize(ledger.remaining("customer_id").column("customer_id"), sort=True)
-    ids = pd.Index(ids.astype(str), name="customer_id")
-    ledger.rows["customer"] = codes
-    unnamed = ledger.rows["customer_id"].isin(["", *_anonymous_ids(ledger, ids, data)])
+    packed = ledger.rows.pop("customer_id").cat
+    ids, ledger.rows["customer"] = pd.Index(packed.categories, name="customer_id"), packed.codes
+    nobody = ids.isin(["", *_anonymous_ids(ledger, ids, data)])
+    unnamed = nobody[ledger.rows["customer"]]
 
     latest = ledger.rows["date"].max()
     amounts = ledger.rows[["amount"]].assign(anonymous=ledger.rows["amount"].where(unnamed, 0.0))
@@ -73,7 +73,7 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
     as_of = pd.Timestamp(data.as_of) if data.as_of else None
     if as_of:
         ledger.drop("after as_of", ledger.rows["date"] > as_of)
-    ledger.drop("no customer", unnamed.loc[ledger.rows.index])
+    ledger.drop("no customer", pd.Series(nobody[ledger.rows["customer"]], ledger.rows.index))
     everyone = ids[np.bincount(ledger.rows["customer"], minlength=len(ids)) > 0]
     window_opens = None
     if data.window_months:
@@ -126,7 +126,7 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
         everyone,
         buyers,
         rows[[*rows.columns.drop("customer"), "customer"]],
-        ledger.rows,
+        ledger.rows.assign(customer_id=buyers.array.take(ledger.rows["customer"].to_numpy())),
         booked,
         periods,
         begins,
@@ -141,7 +141,8 @@ def _anonymous_ids(ledger: Ledger, ids: pd.Index, data: Data) -> list[str]:
     """An id such as NULL or guest is no customer if it has far more rows than any who is."""
     if data.anonymous_ids is not None:
         return [label.strip() for label in data.anonymous_ids]
-    sizes = pd.Series(np.bincount(ledger.rows["customer"]), ids).drop("", errors="ignore")
+    sizes = pd.Series(np.bincount(ledger.rows["customer"], minlength=len(ids)), ids)
+    sizes = sizes[(sizes > 0) & (ids != "")]
     doubtful = cells.matches(sizes.index.to_series(), PLACEHOLDER)
     shared = doubtful & (sizes > 2 * sizes[~doubtful].max())
     for note, chosen in (("anonymous_ids", shared), ("doubtful_ids", doubtful & ~shared)):

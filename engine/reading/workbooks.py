@@ -81,9 +81,7 @@ def read_workbook(name: str, content: bytes, sheet: str | None, wanted: Wanted) 
             for title in (_visible(book) if sheet is None else [sheet])
         }
     frames = {title: _frame(grid, wanted) for title, grid in grids.items() if grid}
-    if not frames:
-        raise InputError(f"{name}: it is empty. Export it again.")
-    return frames[_choose(name, frames, wanted)]
+    return frames[_choose(name, frames, wanted)] if frames else pd.DataFrame()
 
 
 def _frame(grid: list[list[Any]], wanted: Wanted) -> pd.DataFrame:

@@ -1,0 +1,189 @@
+"""What each file holds, and which of its columns are which."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from outlay.errors import InputError
+from outlay.reading import cells
+from outlay.reading.headers import Wanted, plain
+from outlay.reading.ids import id_keys
+from outlay.reading.records import only_records
+from outlay.reading.sources import file_content, load
+from outlay.reading.table import AmbiguousError, Part, Table
+from outlay.reading.workbooks import is_workbook, sheet_names
+from outlay.scenarios.data import AllColumns, Data, File
+
+SAMPLE_ROWS = 2000
+# Words in a file's name that say what it holds, where its headers do not.
+ROLE_WORDS = {
+    "id_map": r"map|crosswalk|xref",
+    "survey": r"survey",
+    "holdings": r"holding|balance",
+    "contacts": r"contact|activit|call|visit|touch|interaction",
+    "transactions": r"transaction|order|sale|invoice|purchase",
+    "customers": r"customer|client|account",
+}
+NEEDED = {
+    "transactions": ("customer_id", "date", "amount"),
+    "contacts": ("customer_id", "date", "channel"),
+    "customers": ("customer_id",),
+    "holdings": ("customer_id", "inside"),
+    "survey": ("customer_id",),
+    "id_map": (),
+}
+CUSTOMER_WORDS = r"cust|client|account|buyer|kund|debit|debtor|soldto|billto|party"
+NOT_MONEY = r"(id|no|nr|num|number|code|zip|year|qty|quantity)$"
+
+
+@dataclass
+class Sheet:
+    """A file, or one sheet of a workbook."""
+
+    origin: File
+    table: Table  # every row, with no column named
+    role: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    guessed: list[str] = field(default_factory=list)  # from values, not from headers
+    open: dict[str, list[str]] = field(default_factory=dict)  # with the headers that could serve
+
+    def values(self, header: str) -> cells.Column:
+        return cells.text(self.table.with_columns({header: header}), header)
+
+    def candidates(self, role: str) -> dict[str, list[str]]:
+        return Wanted(role, dict(getattr(AllColumns(), role))).candidates(self.table.frame.columns)
+
+
+def survey_files(paths: list[Path], data: Data) -> list[Sheet]:
+    """The purchase log comes first, as its ids help to find those of the other tables."""
+    sheets = [sheet for path in paths for sheet in _sheets(path, data)]
+    for sheet in sheets:
+        sheet.role = _role(sheet)
+    sheets.sort(key=lambda sheet: sheet.role != "transactions")
+    known: set[str] = set()
+    for sheet in sheets:
+        if sheet.role:
+            _find_columns(sheet, sheet.role, data, known)
+            if not known and "customer_id" in sheet.columns:
+                known = set(id_keys(sheet.values(sheet.columns["customer_id"])).unique()) - {""}
+    return sheets
+
+
+def _sheets(path: Path, data: Data) -> Iterator[Sheet]:
+    content = file_content(path)
+    titles = sheet_names(str(path), content) if is_workbook(content) else []
+    del content
+    columns = {name: None for _, section in AllColumns() for name, _ in section}
+    for title in titles if len(titles) > 1 else [None]:
+        origin = File(file=path, sheet=title)
+        name, frame, sha256 = load(origin, Wanted("file", columns), data.encoding)
+        frame = frame.loc[:, ~frame.columns.duplicated()]
+        table = Table("file", name, frame, {}, sha256, (Part(name, None, None),))
+        yield Sheet(origin, only_records(table))
+
+
+def _role(sheet: Sheet) -> str | None:
+    headers = [plain(header) for header in sheet.table.frame.columns]
+    if sheet.table.frame.empty:
+        return None
+    name = sheet.origin.sheet or sheet.origin.file.name
+    hint = next((role for role, words in ROLE_WORDS.items() if re.search(words, name, re.I)), None)
+    orders, contacts = sheet.candidates("transactions"), sheet.candidates("contacts")
+    money = "amount" in orders or "unit_price" in orders
+    if any(re.search("^outside|outside$", header) for header in headers):
+        return "survey"
+    if "inside" in headers or ("balance" in headers and not money and hint != "customers"):
+        return "holdings"
+    if len(headers) == 2 and len(sheet.candidates("id_map")) == 2:
+        return "id_map"
+    if hint in ("holdings", "survey") or (hint == "id_map" and len(headers) == 2):
+        return hint
+    if "date" in contacts and "channel" in contacts and (hint == "contacts" or not money):
+        return hint if hint == "transactions" else "contacts"
+    ids = orders.get("customer_id", sheet.candidates("customers").get("customer_id"))
+    one_row_each = ids is not None and sheet.values(ids[0]).duplicated().mean() < 0.1
+    if "date" in orders and money and not (one_row_each and hint == "customers"):
+        return "transactions"
+    if one_row_each or hint == "customers":
+        return "customers"
+    if not _parsed_by(sheet, _dates, []):
+        return None
+    if hint in ("contacts", "transactions"):
+        return hint
+    return "transactions" if money or _money(sheet, []) else "contacts"
+
+
+def _find_columns(sheet: Sheet, role: str, data: Data, known: set[str]) -> None:
+    found = Wanted(role, dict(getattr(data.columns, role))).candidates(sheet.table.frame.columns)
+    for column, headers in found.items():
+        if len(headers) == 1 or column == "order_id":
+            sheet.columns[column] = headers[0]
+        else:
+            sheet.open[column] = headers
+    priced = {"quantity", "unit_price"} <= found.keys()
+    # Ids go last, when the columns that cannot be ids have been taken.
+    for column in sorted(NEEDED[role], key=lambda column: column == "customer_id"):
+        if column in found or (column == "amount" and priced):
+            continue
+        taken = [header for name, all_ in found.items() if name != "unit_price" for header in all_]
+        headers = _by_values(sheet, column, [*taken, *sheet.columns.values()], known)
+        if len(headers) == 1:
+            sheet.columns[column] = headers[0]
+            sheet.guessed.append(column)
+        else:
+            sheet.open[column] = headers
+
+
+def _by_values(sheet: Sheet, column: str, taken: list[str], known: set[str]) -> list[str]:
+    if column == "date":
+        return _parsed_by(sheet, _dates, taken)
+    if column in ("amount", "inside"):
+        return _money(sheet, taken)
+    free = [str(header) for header in sheet.table.frame.columns if header and header not in taken]
+    if column == "channel":
+        labels = {header: sheet.values(header) for header in free}
+        return [
+            header
+            for header, values in labels.items()
+            if values.nunique() <= 30 and not values.str.fullmatch(r"[\d.,]*").all()
+        ]
+    shared = [header for header in free if id_keys(sheet.values(header)).isin(known).mean() > 0.5]
+    named = [header for header in shared or free if re.search(CUSTOMER_WORDS, plain(header))]
+    return named or shared or free
+
+
+def _dates(table: Table, header: str) -> cells.Column:
+    days = cells.dates(table, header, None)
+    # Five-digit ids and amounts would pass for a spreadsheet's day numbers.
+    numeric = cells.matches(table.column(header), r"\d{5}([.,]\d+)?").all()
+    return days.iloc[:0] if numeric else days
+
+
+def _money(sheet: Sheet, taken: list[str]) -> list[str]:
+    """Columns of numbers; of those, the ones with cents, if any has them."""
+    numeric = [
+        header
+        for header in _parsed_by(sheet, lambda table, name: cells.numbers(table, name, None), taken)
+        if not re.search(f"{NOT_MONEY}|{CUSTOMER_WORDS}", plain(header))
+    ]
+    cents = [name for name in numeric if sheet.values(name).str.contains(r"[.,]\d*[1-9]").any()]
+    return cents or numeric
+
+
+def _parsed_by(
+    sheet: Sheet, parse: Callable[[Table, str], cells.Column], taken: list[str]
+) -> list[str]:
+    """The last row is left out of the sample, as it may be a total."""
+    rows = sheet.table.frame.index
+    sample = sheet.table.only(pd.Series(rows.isin(rows[:-1][:SAMPLE_ROWS]), rows))
+    headers = []
+    for header in (str(name) for name in sample.frame.columns if name and name not in taken):
+        try:
+            readable = len(parse(sample.with_columns({header: header}), header)) > 0
+        except InputError as error:
+            readable = isinstance(error, AmbiguousError)
+        headers += [header] * readable
+    return headers
