@@ -227,7 +227,7 @@ class Data(Spelling):
     window_months: int | None = Field(default=None, ge=1, le=480)
     returns: Literal["net", "ignore"] = "net"
     amount_per: Literal["line", "order"] | None = None
-    duplicates: Literal["keep", "drop"] | None = None
+    duplicates: dict[str, Literal["keep", "drop"]] = {}
     credit_notes: dict[str, Labels] = {}
     anonymous_ids: Labels | None = None
     uses_id_map: dict[str, bool] = {}
@@ -238,6 +238,18 @@ class Data(Spelling):
     columns: AllColumns = AllColumns()
     include: Filters = Filters()
     exclude: Filters = Filters()
+
+    @field_validator("duplicates", mode="before")
+    @classmethod
+    def _for_every_table(cls, value: object) -> object:
+        return dict.fromkeys(Columns.model_fields, value) if isinstance(value, str) else value
+
+    @field_validator("duplicates")
+    @classmethod
+    def _known_tables(cls, choices: dict[str, Any]) -> dict[str, Any]:
+        if not choices.keys() <= Columns.model_fields.keys():
+            raise ValueError(f"its keys are tables: {', '.join(Columns.model_fields)}")
+        return choices
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:

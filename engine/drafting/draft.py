@@ -10,7 +10,7 @@ from typing import Any
 
 from outlay.drafting.document import Document, put
 from outlay.drafting.labels import draft_channels, draft_directions, draft_statuses
-from outlay.drafting.roles import Sheet, survey_files
+from outlay.drafting.roles import Sheet, examine_files
 from outlay.errors import InputError
 from outlay.loading import Overrides, validate
 from outlay.presenting.inputs import input_sentences, match_sentence
@@ -56,7 +56,7 @@ def init(
     data = validate(Scenario, stated, "init").data
 
     paths = {Path(file).resolve(): Path(file) for file in files}
-    sheets = survey_files(list(paths.values()), data)
+    sheets = examine_files(list(paths.values()), data)
     by_role = {role: [sheet for sheet in sheets if sheet.role == role] for role in ROLES}
     if not by_role["transactions"] and not by_role["holdings"]:
         raise InputError(

@@ -24,7 +24,7 @@ def _labels(sheets: list[Sheet], column: str) -> cells.Column:
 def _sizes(labels: cells.Column) -> dict[str, int]:
     """The commonest first, each under one of its spellings."""
     sizes = labels[labels != ""].value_counts().sort_index()
-    groups = sizes.groupby(sizes.index.str.casefold())
+    groups = sizes.groupby(cells.fold(sizes.index).to_numpy())
     totals = pd.Series(groups.sum().to_numpy(), groups.idxmax().to_numpy())
     ranked = totals.sort_values(ascending=False, kind="stable")
     return {str(label): int(rows) for label, rows in ranked.items()}
@@ -75,7 +75,7 @@ def draft_channels(document: Document, sheets: list[Sheet], data: Data) -> list[
         for channel in stated.values()
         for label in channel.get("includes", [])
     }
-    names = set()
+    names: set[str] = set()
     for label, rows in list(sizes.items())[:MOST_CHANNELS]:
         if label.casefold() in covered:
             continue

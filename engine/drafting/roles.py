@@ -57,8 +57,8 @@ class Sheet:
         return Wanted(role, dict(getattr(AllColumns(), role))).candidates(self.table.frame.columns)
 
 
-def survey_files(paths: list[Path], data: Data) -> list[Sheet]:
-    """The purchase log comes first, as its ids help to find those of the other tables."""
+def examine_files(paths: list[Path], data: Data) -> list[Sheet]:
+    """Each file or sheet. The purchase log comes first, as its ids help to find the rest."""
     sheets = [sheet for path in paths for sheet in _sheets(path, data)]
     for sheet in sheets:
         sheet.role = _role(sheet)
@@ -102,7 +102,7 @@ def _role(sheet: Sheet) -> str | None:
     if hint in ("holdings", "survey") or (hint == "id_map" and len(headers) == 2):
         return hint
     if "date" in contacts and "channel" in contacts and (hint == "contacts" or not money):
-        return hint if hint == "transactions" else "contacts"
+        return hint if hint == "transactions" and _money(sheet, []) else "contacts"
     ids = orders.get("customer_id", sheet.candidates("customers").get("customer_id"))
     one_row_each = ids is not None and sheet.values(ids[0]).duplicated().mean() < 0.1
     if "date" in orders and money and not (one_row_each and hint == "customers"):
@@ -113,7 +113,10 @@ def _role(sheet: Sheet) -> str | None:
         return None
     if hint in ("contacts", "transactions"):
         return hint
-    return "transactions" if money or _money(sheet, []) else "contacts"
+    # One column of whole numbers beside a few labels is the ids of a contact log.
+    numeric = _money(sheet, [])
+    priced = money or len(numeric) > 1 or any(_has_cents(sheet, header) for header in numeric)
+    return "transactions" if priced or not _by_values(sheet, "channel", [], set()) else "contacts"
 
 
 def _find_columns(sheet: Sheet, role: str, data: Data, known: set[str]) -> None:
@@ -169,8 +172,11 @@ def _money(sheet: Sheet, taken: list[str]) -> list[str]:
         for header in _parsed_by(sheet, lambda table, name: cells.numbers(table, name, None), taken)
         if not re.search(f"{NOT_MONEY}|{CUSTOMER_WORDS}", plain(header))
     ]
-    cents = [name for name in numeric if sheet.values(name).str.contains(r"[.,]\d*[1-9]").any()]
-    return cents or numeric
+    return [header for header in numeric if _has_cents(sheet, header)] or numeric
+
+
+def _has_cents(sheet: Sheet, header: str) -> bool:
+    return bool(sheet.values(header).str.contains(r"[.,]\d*[1-9]").any())
 
 
 def _parsed_by(

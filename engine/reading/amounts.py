@@ -10,7 +10,13 @@ from outlay.reading.filters import marked
 from outlay.reading.headers import ORDER_TOTALS, plain
 from outlay.reading.ledger import Ledger
 from outlay.reading.records import NOT_RECORDS
-from outlay.reading.repeats import MOST_IDENTICAL_SHARE, REPEATED, drop_repeats, settle_repeats
+from outlay.reading.repeats import (
+    MOST_IDENTICAL_SHARE,
+    REPEATED,
+    drop_repeats,
+    settle_repeats,
+    twins,
+)
 from outlay.reading.table import Column, Mask, Table
 from outlay.scenarios.data import Data
 
@@ -31,6 +37,9 @@ def enter_amounts(ledger: Ledger, data: Data, needs_quantity: bool) -> None:
         quantity = read_figures(table, "quantity")
         ledger.rows["quantity"] = quantity
         amount = amount * quantity if priced else amount
+    discounts = [header for header in table.frame.columns if "discount" in plain(header)]
+    if priced and discounts:
+        ledger.notes["unused_discounts"] = discounts
     positive = amount.iloc[: len(ledger.rows)] > 0
     credit = _credit_notes(table, data, positive)
     if (turned := credit & positive).any():
@@ -95,6 +104,8 @@ def _count_each_order_once(ledger: Ledger, data: Data, priced: bool) -> None:
         # How a log is laid out shows in the orders of some of its customers.
         step = len(ledger.rows) // SAMPLE_ROWS + 1
         chosen = ledger.rows["customer_id"].cat.codes % step == step - 1
+        if data.duplicates.get(table.role) == "keep":  # then twins say nothing of totals
+            chosen &= ~chosen.index.isin(twins(ledger).index)
         sample = ledger.rows[chosen]
         sample = sample.assign(order=_orders(sample, ledger.remaining("order_id").only(chosen)))
         orders, again = sample["order"].nunique(), repeats[chosen]
@@ -127,7 +138,7 @@ def _refuse_repeated_totals(table: Table, rows: pd.DataFrame) -> None:
         problem = (
             'is the same on every line of its order. Set data.amount_per to "order" if it is the '
             'order\'s total, or to "line" if each line counts; or, if the rows were exported '
-            'twice, set data.duplicates to "drop".'
+            'twice, set data.duplicates.transactions to "drop".'
         )
         table.refuse("amount", order.isin(level.index), problem)
 

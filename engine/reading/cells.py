@@ -1,7 +1,8 @@
 """Text, dates and numbers from a table's column. One format holds for a file's whole column."""
 
 import datetime
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -59,16 +60,21 @@ def text(table: Table, column: str) -> Column:
     return as_text(table.column(column))
 
 
+def fold(labels: Iterable[str]) -> Column:
+    """Labels match whatever their case, their form of Unicode and any closing full stop."""
+    forms = (unicodedata.normalize("NFKC", label).casefold() for label in labels)
+    return pd.Series([form.strip().removesuffix(".") for form in forms], dtype=str)
+
+
 def folded(table: Table, column: str) -> Column:
-    """Labels, to match whatever their case."""
     written = _Distinct(table.column(column))
-    return written.on_rows(written.values.str.casefold())
+    return written.on_rows(fold(written.values))
 
 
 def label_codes(table: Table, column: str) -> Column:
     """A number for each label, whatever its case, and -1 for an empty cell."""
     written = _Distinct(table.column(column))
-    labels = written.values.str.casefold()
+    labels = fold(written.values)
     return written.on_rows(pd.Series(pd.factorize(labels.where(labels != ""))[0]))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from outlay.reading.filters import UNDONE
 from outlay.reading.logs import Logs
 from outlay.reading.repeats import OVERLAP, REPEATED
 from outlay.reading.transactions import PurchaseLog
@@ -12,7 +13,9 @@ LEAST_MATCHED_SHARE = 0.8
 # Shares of a table's rows, and of all revenue, from which a reader should look.
 NOTABLE_IDENTICAL_SHARE = {"transactions": 0.005, "contacts": 0.1}
 NOTABLE_PURCHASE_SHARE = 0.05
+NOTABLE_UNDONE_SHARE = 0.1
 OUTLIER_RATIO = 10
+NOTABLE_GAP_DAYS = 45
 
 Sentences = Iterator[tuple[str, str]]
 
@@ -56,6 +59,12 @@ def _purchases(log: PurchaseLog) -> Sentences:
             "Each order's total is split evenly over its lines, so amounts by category are rough. "
             "Give each line's own amount, or its quantity and unit price.",
         )
+    if discounts := account.get("unused_discounts"):
+        yield (
+            "discounts",
+            f"Revenue is quantity times unit price, with nothing off for {_listed(discounts)}. "
+            "If prices are before discounts, add a column amount with each line's net value.",
+        )
     largest, runner_up = log.rows["amount"].nlargest(2)
     if largest > max(OUTLIER_RATIO * runner_up, NOTABLE_PURCHASE_SHARE * account["used"]["amount"]):
         row = int(log.rows["amount"].argmax())
@@ -89,6 +98,15 @@ def _contacts(logs: Logs) -> Sentences:
             f"The contact log covers only {log.begins:%Y-%m-%d} to {log.ends:%Y-%m-%d}. The "
             "response, today's contacts and the budget's basis all come from that time.",
         )
+    days = log.rows["date"].drop_duplicates().sort_values()
+    gaps = days.diff().dt.days.nlargest(2)
+    if gaps.count() == 2 and gaps.iloc[0] > max(NOTABLE_GAP_DAYS, 3 * gaps.iloc[1]):
+        yield (
+            "contact_gap",
+            f"The contact log has nothing in the {gaps.iloc[0]:.0f} days before "
+            f"{days[gaps.index[0]]:%Y-%m-%d}, which is read as no contacts being made. If rows are "
+            "missing, add them, or give only the log after the gap.",
+        )
 
 
 def _rows(role: str, account: dict[str, Any]) -> Sentences:
@@ -99,16 +117,22 @@ def _rows(role: str, account: dict[str, Any]) -> Sentences:
             f"List the statuses that count under [data.include.{role}].",
         )
     aside = account["set_aside"]
+    if (undone := aside.get(UNDONE, {"rows": 0})["rows"]) > NOTABLE_UNDONE_SHARE * account["rows"]:
+        yield (
+            f"{role}_undone",
+            f"{undone:,} rows of the {role} are left out as {UNDONE}. If that status is the "
+            f"customer's and not the row's, set data.columns.{role}.status = \"\".",
+        )
     if dropped := sum(aside[reason]["rows"] for reason in (OVERLAP, REPEATED) if reason in aside):
         yield (
             f"{role}_exported_twice",
             f"{dropped:,} rows of the {role} repeat an earlier one, and are left out as exported "
-            'twice. If each of them counts, set data.duplicates = "keep".',
+            f'twice. If each of them counts, set data.duplicates.{role} = "keep".',
         )
     counted = account.get("identical_rows_counted", {"rows": 0})["rows"]
     if counted > NOTABLE_IDENTICAL_SHARE[role] * account["rows"]:
         yield (
             f"{role}_identical_rows",
             f"{counted:,} rows of the {role} are identical to an earlier one, and each counts. If "
-            'they were exported twice, set data.duplicates = "drop".',
+            f'they were exported twice, set data.duplicates.{role} = "drop".',
         )

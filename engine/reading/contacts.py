@@ -1,5 +1,6 @@
 """The contact log: ordinary outbound contacts, those tied to a deal, and inbound ones."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -112,9 +113,9 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
     ledger.rows["count"] = _counts(table, data.decimal)
     places = {name: place for place, name in enumerate(scenario.channels)}
     labels = cells.folded(table, "channel")
-    channel = labels.map(scenario.channel_of_label()).map(places)
+    channel = labels.map(_by_label(scenario.channel_of_label())).map(places)
     ledger.rows["channel"] = channel.fillna(-1).astype("int64")
-    web = labels.isin([label.strip().casefold() for label in data.web_labels])
+    web = labels.isin(cells.fold(data.web_labels))
     # A customer's visit to the website is theirs, unless the log or a channel says otherwise.
     ledger.rows["kind"] = _kinds(table, data, web & channel.isna())
     ledger.rows["web"] = web & (ledger.rows["kind"] == "inbound")
@@ -146,6 +147,10 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
     return ContactLog(rows, len(purchases.buyers), len(places), periods, begins, ends, account)
 
 
+def _by_label(meanings: Mapping[str, str]) -> dict[str, str]:
+    return dict(zip(cells.fold(meanings), meanings.values(), strict=True))
+
+
 def _counts(table: Table, decimal: str | None) -> cells.Column:
     if not table.has("count"):
         return pd.Series(1.0, index=table.frame.index)
@@ -162,9 +167,8 @@ def _kinds(table: Table, data: Data, presumed_inbound: cells.Column) -> cells.Co
         kinds[~cells.folded(table, "opportunity").isin(cells.NO)] = "deal"
     kinds[presumed_inbound] = "inbound"
     if table.has("direction"):
-        stated = {label.strip().casefold(): way for label, way in data.directions.items()}
         written = cells.folded(table, "direction")
-        direction = written.map(DIRECTIONS | stated)
+        direction = written.map(DIRECTIONS | _by_label(data.directions))
         if direction.isna().any():
             problem = "is not a direction. Give it as outbound or inbound under [data.directions]."
             table.refuse("direction", direction.isna(), problem)

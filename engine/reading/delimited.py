@@ -119,7 +119,7 @@ def _parse(name: str, content: bytes, encoding: str, head: str, wanted: Wanted) 
         if breaks_in_cells:
             _refuse_swallowed_rows(name, cells, separator, width)
         if place >= len(headers) and (shifted := cells.str.strip() != "").any():
-            raise _too_many_cells(name, rows[shifted.argmax()])
+            raise _too_many_cells(name, rows[int(shifted.argmax())])
         frame[place] = _unquoted(cells)
     return frame.iloc[:, : len(headers)].set_axis(headers, axis=1)
 

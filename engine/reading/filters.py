@@ -9,6 +9,7 @@ from outlay.reading.headers import plain
 from outlay.reading.table import Mask, Table
 from outlay.scenarios.data import Data
 
+UNDONE = "cancelled or only planned"
 CANCELLED = "cancell?ed|cancellation|void|voided|deleted|draft|failed|storniert"
 NEVER_HAPPENED = {
     "transactions": f"{CANCELLED}|declined|rejected|expired|abandoned|quote|quotation|estimate|"
@@ -37,7 +38,7 @@ def labelled(table: Table, header: str, labels: Iterable[str], key: str) -> tupl
             f'{table.name}: {len(found) or "no"} columns "{header}" among: '
             f"{', '.join(table.frame.columns)}. Correct {key}."
         )
-    folded = [label.strip().casefold() for label in labels]
+    folded = cells.fold(labels)
     starts = tuple(label[:-1] for label in folded if label.endswith("*"))
     written = cells.folded(table.with_columns({header: found[0]}), header)
     chosen = written.isin(folded)
@@ -77,9 +78,7 @@ def _without_those_that_never_happened(table: Table, column: str, data: Data) ->
     if table.role == "contacts":
         if (doubtful := cells.matches(values, DOUBTFUL_CONTACTS)).any():
             table.refuse(column, doubtful, f"may mark a contact that is yet to be made. {settle}")
-        return table.without(
-            "planned or cancelled", cells.matches(values, NEVER_HAPPENED["contacts"])
-        )
+        return table.without(UNDONE, cells.matches(values, NEVER_HAPPENED["contacts"]))
     if column == "cancelled":
         void = ~cells.matches(values, "|".join(map(re.escape, cells.NO)))
     else:
@@ -99,7 +98,7 @@ def _without_those_that_never_happened(table: Table, column: str, data: Data) ->
     if reversal.any() and abs(bought - reversed_) > 1e-9 * bought:
         problem = f"marks both orders and reversals, so some would be taken off twice. {settle}"
         table.refuse(column, reversal, problem)
-    return table.without("cancelled or not final", void)
+    return table.without(UNDONE, void)
 
 
 def unknown_statuses(table: Table, data: Data) -> list[str]:

@@ -26,7 +26,7 @@ LEAST_SNAPSHOT_SHARE = 0.5
 
 def category_keys(labels: cells.Column) -> cells.Column:
     """Categories match whatever their case, and with spaces for underscores."""
-    plain = labels.str.normalize("NFKC").str.casefold()
+    plain = cells.fold(labels).set_axis(labels.index)
     return plain.str.replace(r"[\s_]+", " ", regex=True).str.strip(" .")
 
 

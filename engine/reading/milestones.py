@@ -54,9 +54,7 @@ def _tiers(table: Table, data: Data) -> "cells.Column | None":
     """As numbers, missing where the cell is empty; None if their order is not known."""
     written = cells.folded(table, "tier")
     if data.tiers:
-        rank = written.map(
-            {name.strip().casefold(): place for place, name in enumerate(data.tiers)}
-        )
+        rank = written.map({name: place for place, name in enumerate(cells.fold(data.tiers))})
     else:
         rank = pd.to_numeric(written.str.replace(",", "."), errors="coerce")
     unknown = rank.isna() & (written != "")

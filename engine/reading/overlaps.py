@@ -15,7 +15,8 @@ EVENT = ("customer_id", "date", "order_id", "channel")
 
 def without_overlaps(table: Table, data: Data) -> Table:
     """A row counts as often as it stands in any one file."""
-    if len(table.parts) == 1 or data.duplicates == "keep" or not table.has("customer_id"):
+    choice = data.duplicates.get(table.role)
+    if len(table.parts) == 1 or choice == "keep" or not table.has("customer_id"):
         return table
     rows, part = _comparable(table), table.part_numbers()
     keys = [*EVENT, "category"] if table.role in ("holdings", "survey") else EVENT
@@ -27,12 +28,12 @@ def without_overlaps(table: Table, data: Data) -> Table:
     fullest = part.groupby([event, part]).transform("size").groupby(event).transform("max")
     differs = (~again).groupby(event).transform("sum") > fullest
     last = part == part.groupby(event).transform("max")
-    if data.duplicates == "drop":
+    if choice == "drop":
         return table.without(OVERLAP, (differs & ~last) | (~differs & again))
     if differs.any() and (again.any() or table.has("order_id") or table.role == "holdings"):
         problem = (
-            'is in an earlier file too, with other values. Set data.duplicates to "drop" for the '
-            'last file listed to hold, or to "keep" if every row of every file counts.'
+            f"is in an earlier file too, with other values. Set data.duplicates.{table.role} to "
+            '"drop" for the last file listed to hold, or to "keep" if every row counts.'
         )
         table.refuse(
             "order_id" if table.has("order_id") else "customer_id", differs & last, problem

@@ -8,7 +8,7 @@ from outlay.reading import cells
 from outlay.reading.table import Mask, Table
 
 TOTAL = r"(.* )?((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totaal|totale)\b.*"
-ONLY_TOTAL = r"(grand )?totals?:?|sum:?|summe|gesamt"
+ONLY_TOTAL = r"(grand )?totals?:?|sum:?|summe|gesamt|`+"
 UNDATED = rf"\D*|{TOTAL}|[a-z]+ [a-z]+ [a-z].*|[a-z]+ed\b.*"
 CLOSING_ROWS = 10
 NOTE = r".*[a-z].* .*|`+"
@@ -33,7 +33,7 @@ def only_records(table: Table) -> Table:
     reasons = {HEADER: pd.concat(again, axis=1).all(axis=1), UNITS: _units(table)}
     if table.has("date"):
         reasons[SUMMARY] = _totals(odd, table.frame.index)
-    elif table.role == "survey" or any(map(table.has, FIGURES)):
+    elif table.role in ("customers", "survey") or any(map(table.has, FIGURES)):
         # With no date to tell them apart, only the last row is a total and not a firm named Total.
         last = odd.frame.index == table.frame.index[-1]
         reasons[SUMMARY] = cells.matches(odd.column("customer_id"), ONLY_TOTAL) & last

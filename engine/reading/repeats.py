@@ -29,10 +29,11 @@ def twins(ledger: Ledger) -> pd.DataFrame:
 
 def drop_repeats(ledger: Ledger, data: Data) -> Mask:
     """Set aside those that are surely repeats. Gives the other rows that repeat an earlier one."""
-    if data.duplicates == "keep":
+    choice = data.duplicates.get(ledger.table.role)
+    if choice == "keep":
         return pd.Series(False, index=ledger.rows.index)
     found = twins(ledger)
-    if data.duplicates == "drop":
+    if choice == "drop":
         ledger.drop(REPEATED, _on_rows(ledger, found["copy"] > 0))
     elif "date" in ledger.rows and len(found):
         times = _times_exported(ledger.rows["date"], found)
@@ -67,8 +68,8 @@ def settle_repeats(ledger: Ledger, repeats: Mask, most_share: float = MOST_IDENT
     repeats = _on_rows(ledger, repeats)
     if repeats.sum() >= max(FEWEST_IN_AN_OVERLAP, most_share * len(repeats)):
         problem = (
-            'is in a row identical to an earlier one. Set data.duplicates to "drop" if such rows '
-            'were exported twice, or to "keep" if each of them counts.'
+            f"is in a row identical to an earlier one. Set data.duplicates.{ledger.table.role} to "
+            '"drop" if such rows were exported twice, or to "keep" if each of them counts.'
         )
         ledger.table.refuse("customer_id", repeats, problem)
     if repeats.any():

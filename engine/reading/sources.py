@@ -74,11 +74,11 @@ def file_content(path: Path) -> bytes:
 
 
 def _unpack(name: str, content: bytes) -> bytes:
-    unpacked = io.BytesIO()
+    packed, unpacked = io.BytesIO(content), io.BytesIO()
     try:
-        with gzip.open(io.BytesIO(content)) as stream:
+        with gzip.open(packed) as stream:
             while unpacked.write(stream.read(UNPACKED_AT_ONCE)):
-                check_bytes(name, unpacked.tell(), len(content))
+                check_bytes(name, unpacked.tell(), packed.tell())
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{name}: not a whole gzip file. Export it again.") from None
     return unpacked.getvalue()

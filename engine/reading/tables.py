@@ -40,7 +40,7 @@ def read_table(
         "columns": {name: header for name, header in wanted.stated.items() if header is not None},
         "include": getattr(data.include, role, None),
         "exclude": getattr(data.exclude, role, None),
-        "duplicates": data.duplicates,
+        "duplicates": data.duplicates.get(role),
         "credit_notes": data.credit_notes if role == "transactions" else None,
     }
     return replace(table, sha256=_hash_with(table.sha256, settings))

@@ -56,12 +56,19 @@ def _plainly(table: Table) -> cells.Column:
     digits, _ = number_forms.undress(written[known])
     readable = max(read.count() for read in number_forms.readings(digits, ".,").values())
     if readable <= 0.9 * known.sum() or written[known].str.fullmatch("[0-9]+").all():
-        return written
+        return _with_one_spelling(written)
     numbers = cells.numbers(table, "trait", None, table.rows_where(True))
     unread = numbers.isna() & known
     if unread.any() and readable == known.sum():  # the stated decimal mark is not this column's
         table.refuse("trait", unread, cells.NOT_A_NUMBER)
     return numbers
+
+
+def _with_one_spelling(written: cells.Column) -> cells.Column:
+    """Each level under its commonest spelling."""
+    spellings = level_sizes(written).index.to_series()
+    usual = spellings.groupby(cells.fold(spellings).to_numpy()).transform("first")
+    return written.map(usual).astype(str)
 
 
 def read_traits(table: Table, buyers: pd.Index) -> Traits:

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -34,7 +35,7 @@ def _opened(name: str, content: bytes) -> Iterator[CalamineWorkbook]:
             _check_size(name, content)
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             yield book
-    except (CalamineError, zipfile.BadZipFile):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
         raise InputError(
             f"{name}: not a whole workbook, or one with a password. Save it again without one; or, "
             "if it is a zip archive, unpack it."
@@ -77,7 +78,9 @@ def read_workbook(name: str, content: bytes, sheet: str | None, wanted: Wanted) 
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name}: no such sheet. Use one of: {', '.join(book.sheet_names)}.")
         grids = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for title in (_visible(book) if sheet is None else [sheet])
         }
     frames = {title: _frame(grid, wanted) for title, grid in grids.items() if grid}

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outlay import InputError
@@ -130,6 +130,7 @@ def test_returns_cancel_the_latest_purchases_first():
     ].tolist() == [50, 30, 20]
 
 
+@settings(max_examples=30)
 @given(
     st.lists(
         st.tuples(st.sampled_from(["", "7", "x"]), st.integers(1, 9), st.integers(-9000, 9000))

@@ -70,6 +70,23 @@ def test_long_and_wide_surveys_agree_and_an_absent_category_is_zero(tmp_path):
     assert read(survey=tmp_path / "wide.csv").survey.account["unused_columns"] == ["region"]
 
 
+def test_total_rows_and_overlapping_files_add_nothing():
+    def totalled(table):
+        return pd.concat([table, pd.DataFrame({"customer_id": ["Total"]})], ignore_index=True)
+
+    inputs = read(
+        holdings=[totalled(HOLDINGS[:300]), HOLDINGS[150:]],
+        survey=[SURVEY[:90], totalled(SURVEY[30:])],
+        customers=totalled(pd.DataFrame({"customer_id": IDS})),
+    )
+    assert_same(read(), inputs)
+    account = inputs.accounts["holdings"]
+    aside = sum(part["amount"] for part in account["set_aside"].values())
+    assert account["amount"] - aside == account["used"]["amount"] == HOLDINGS["inside"].sum()
+    with pytest.raises(outlay.InputError, match=r"data\.duplicates\.holdings"):
+        read(holdings=pd.concat([HOLDINGS, HOLDINGS]))
+
+
 def test_a_blank_is_unknown_and_rows_for_several_rivals_add_up():
     survey = SURVEY.astype({"outside": str})
     survey.loc[[3, 4, 64], "outside"] = "", "Don't know", ""
