@@ -31,6 +31,7 @@ SQLITE_URL = re.compile(r"(sqlite[+\w]*:///)(?!file:|:memory:)([^?]+)(.*)")
 
 def _known_encoding(name: str) -> str:
     try:
+        "text".encode(name)  # not every codec is one of text
         return codecs.lookup(name).name
     except LookupError:
         raise ValueError("name an encoding such as utf-8 or cp1252") from None

@@ -47,7 +47,7 @@ def init(
         raise InputError(f"{path}: it exists, and will not be replaced. Choose another --out.")
     if not files:
         raise InputError("init: give at least the purchase log, as in outlay init orders.csv.")
-    overrides = overrides or {}
+    overrides = {key: value for key, value in (overrides or {}).items() if value is not None}
     if any(key.split(".")[:2] in [["data", role] for role in ROLES] for key in overrides):
         raise InputError("init: give tables as files, and add any query to the scenario after.")
     stated: dict[str, Any] = {"data": {"transactions": files[0]}}

@@ -22,8 +22,13 @@ from outlay.scenarios.data import Data
 
 CREDIT_NOTE = r"credit.?(note|memo)|refund|(sales.?)?return|gutschrift|avoir"
 # A refunded order may be marked on its own row, or reversed in a second one.
-PERHAPS_CREDIT = r"credit(ed)?|cn|cm|refunded|returned|reversed|reversal|charge.?back|storno"
-CREDIT_NUMBER = r"(c|cn|cm|cr|ret|rma)[-/_ ]?\d.*"
+REFUNDED = r"credit(ed)?|cn|cm|refunded|returned|reversed|reversal|charge.?back|storno"
+PERHAPS_CREDIT = {
+    "document_type": REFUNDED,
+    "status": REFUNDED,
+    "order_id": r"(c|cn|cm|cr|ret|rma)[-/_ ]?\d.*",
+    "quantity": r"[-(].*|.*\d-",
+}
 FEWEST_TELLING_ORDERS = 5
 SAMPLE_ROWS = 500_000
 
@@ -65,24 +70,18 @@ def read_figures(table: Table, column: str, spared: bool = False) -> Column:
 
 def _credit_notes(table: Table, data: Data, positive: Mask) -> Mask:
     stated = marked(table, data.credit_notes, "data.credit_notes")
-    included = marked(table, data.include.transactions, "data.include.transactions")
     credit = table.rows_where(False)
     for rows in stated.values():
         credit |= rows
-    doubts = {}
     for column in filter(table.has, ("document_type", "status")):
-        if table.headers[column] not in stated:
+        if (own := stated.get(table.headers[column])) is None or own.any():
             credit |= cells.matches(table.column(column), CREDIT_NOTE)
-            if table.headers[column] not in included:
-                doubts[column] = cells.matches(table.column(column), PERHAPS_CREDIT)
-    for column, pattern in (("order_id", CREDIT_NUMBER), ("quantity", r"[-(].*|.*\d-")):
-        if table.has(column) and table.headers[column] not in stated:
-            doubtful = cells.matches(table.column(column), pattern)
-            if doubtful.mean() < 0.5:
-                doubts[column] = doubtful
-    for column, doubtful in doubts.items():
+    for column in filter(table.has, PERHAPS_CREDIT):
+        if table.headers[column] in stated:
+            continue
+        doubtful = cells.matches(table.column(column), PERHAPS_CREDIT[column])
         counted_as_sales = doubtful & positive & ~credit
-        if counted_as_sales.sum() > doubtful.sum() / 2:
+        if doubtful.mean() < 0.5 and counted_as_sales.sum() > doubtful.sum() / 2:
             problem = (
                 "may mark a refund, but its amount is positive. List the column's labels for "
                 'refunds under [data.credit_notes] (as in ["CN*"] or ["-*"]; [] for none), or '
@@ -113,8 +112,8 @@ def _count_each_order_once(ledger: Ledger, data: Data, priced: bool) -> None:
         if table.has("order_id") and (~again).sum() <= 1.01 * orders and again.sum() < orders / 2:
             numbered = ~cells.matches(ledger.remaining("order_id").column("order_id"), "")
             ledger.drop(REPEATED, repeats & numbered)
-        else:
-            _refuse_repeated_totals(table, sample)
+            sample = sample[~again]
+        _refuse_repeated_totals(table, sample)
     settle_repeats(ledger, repeats, 1 if data.amount_per else MOST_IDENTICAL_SHARE)
 
 

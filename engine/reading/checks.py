@@ -116,6 +116,11 @@ def _rows(role: str, account: dict[str, Any]) -> Sentences:
             f"Rows of the {role} with these statuses count as having happened: {_listed(labels)}. "
             f"List the statuses that count under [data.include.{role}].",
         )
+    if idle := account["idle_filters"]:
+        yield (
+            f"{role}_filters",
+            f"data.exclude.{role} leaves out no row by {_listed(idle)}. Check its labels.",
+        )
     aside = account["set_aside"]
     if (undone := aside.get(UNDONE, {"rows": 0})["rows"]) > NOTABLE_UNDONE_SHARE * account["rows"]:
         yield (

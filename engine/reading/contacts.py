@@ -12,7 +12,7 @@ from outlay.estimators.arrays import DAYS_A_YEAR, Floats, starts_from
 from outlay.estimators.response.memory import Events
 from outlay.estimators.response.panel import Contacts
 from outlay.reading import cells
-from outlay.reading.filters import unknown_statuses
+from outlay.reading.filters import doubtful_labels
 from outlay.reading.ledger import Ledger
 from outlay.reading.periods import DAY, Periods, find_periods, longest_lull
 from outlay.reading.repeats import drop_repeats, settle_repeats
@@ -141,7 +141,7 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
         },
         matched={"rows": int(known.sum()), "share": matched},
         unknown_labels=sorted(cells.text(table, "channel")[unknown].unique())[:20],
-        unknown_statuses=unknown_statuses(table, data),
+        **doubtful_labels(table, data),
     )
     rows = ledger.rows.drop(columns="customer_id")
     return ContactLog(rows, len(purchases.buyers), len(places), periods, begins, ends, account)

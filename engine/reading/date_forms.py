@@ -27,7 +27,7 @@ PLAIN = (
     ),
 )
 # The day is taken as written, in the zone where it was recorded.
-TIME_OF_DAY = r"(,? +(at )?|T)\d\d?:\d\d.*|:\d\d:\d\d:\d\d.*|T\d{4}.*|Z$|[+-]\d\d:\d\d$"
+TIME_OF_DAY = r"(,? +(at )?|T)\d\d?:\d\d.*|:\d\d:\d\d:\d\d.*|T\d{4}.*|Z$|[+-]\d\d:\d\d$| [+-]\d{4}$"
 WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
 # Days mistaken for two-digit years would scatter a log over three decades.
 MOST_YEARS_FROM_THE_MIDDLE = 12
@@ -42,7 +42,7 @@ def readings(written: Column, stated: str | None) -> dict[str, Column]:
     """By format, with NaT where a cell does not fit it."""
     stated_readings = {}
     if stated:
-        days = _read(written, re.sub(r"[T ]+%[HI].*", "", stated))
+        days = _read(written, re.sub(r",?[T ]+%[HI].*| ?%[zZ]", "", stated))
         stated_readings = {stated: days}
         if days.notna().all():
             return stated_readings
@@ -75,4 +75,4 @@ def _read(written: Column, form: str) -> Column:
     shape = {"%Y%m%d": r"\d{8}", "%Y%m": r"20\d{4}"}.get(form, r".*\d.*")
     cells = written.where(written.str.fullmatch(shape))
     days: Column = pd.to_datetime(cells, format=form, errors="coerce")
-    return days.astype("datetime64[s]")
+    return days.astype("datetime64[s]").dt.normalize()

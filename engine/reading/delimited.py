@@ -17,6 +17,7 @@ from outlay.reading.headers import SEARCHED_ROWS, Wanted
 from outlay.reading.limits import check_rows
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SEPARATORS = "\t;|,"  # the comma last, as it is the likeliest to be part of a header
 HEAD_CHARACTERS = 1_000_000
 LONGEST_HEADER = 20_000
 SAMPLE_ROWS = 200_000
@@ -48,8 +49,10 @@ def read_delimited(name: str, content: bytes, encoding: str | None, wanted: Want
 
 
 def _separator(line: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
     try:
-        return csv.Sniffer().sniff(line, delimiters=",;\t|").delimiter
+        return sniffer.sniff(line, delimiters=SEPARATORS).delimiter
     except csv.Error:
         return ","
 

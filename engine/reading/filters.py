@@ -39,10 +39,9 @@ def labelled(table: Table, header: str, labels: Iterable[str], key: str) -> tupl
             f"{', '.join(table.frame.columns)}. Correct {key}."
         )
     folded = cells.fold(labels)
-    starts = tuple(label[:-1] for label in folded if label.endswith("*"))
     written = cells.folded(table.with_columns({header: found[0]}), header)
     chosen = written.isin(folded)
-    for start in starts:
+    for start in (label[:-1] for label in folded if label.endswith("*")):
         chosen |= written.str.startswith(start)
     return found[0], chosen
 
@@ -73,8 +72,10 @@ def filtered(table: Table, data: Data) -> Table:
 
 def _without_those_that_never_happened(table: Table, column: str, data: Data) -> Table:
     values = table.column(column)
-    settle = f"List it under [data.exclude.{table.role}], or all that count under [data.include."
-    settle += f"{table.role}]."
+    settle = (
+        f"List it under [data.exclude.{table.role}], or all the labels that count under "
+        f"[data.include.{table.role}]."
+    )
     if table.role == "contacts":
         if (doubtful := cells.matches(values, DOUBTFUL_CONTACTS)).any():
             table.refuse(column, doubtful, f"may mark a contact that is yet to be made. {settle}")
@@ -101,7 +102,14 @@ def _without_those_that_never_happened(table: Table, column: str, data: Data) ->
     return table.without(UNDONE, void)
 
 
-def unknown_statuses(table: Table, data: Data) -> list[str]:
+def doubtful_labels(table: Table, data: Data) -> dict[str, list[str]]:
+    """For a log's account. A filter that leaves out nothing may be misspelt."""
+    rules = marked(table, getattr(data.exclude, table.role), f"data.exclude.{table.role}")
+    idle = [header for header in rules if f"{header} excluded" not in table.excluded]
+    return {"unknown_statuses": _unknown_statuses(table, data), "idle_filters": idle}
+
+
+def _unknown_statuses(table: Table, data: Data) -> list[str]:
     """Labels of rows that count, though nothing says that they happened."""
     included = marked(table, getattr(data.include, table.role), f"data.include.{table.role}")
     if not table.has("status") or table.headers["status"] in included:

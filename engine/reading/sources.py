@@ -99,7 +99,9 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     named_index = all(name is not None and name not in frame.columns for name in frame.index.names)
     frame = frame.reset_index(drop=not named_index).rename(columns=str)
     for place, (_, values) in enumerate(frame.items()):
-        if values.dtype == object:  # lists and JSON count as text
+        packed = isinstance(values.dtype, pd.ArrowDtype | pd.CategoricalDtype)
+        if values.dtype == object or (packed and not pd.api.types.is_string_dtype(values)):
+            # Each cell keeps its type, but lists and JSON count as text.
             cells = [cell if isinstance(cell, Hashable) else str(cell) for cell in values]
             frame.isetitem(place, pd.Series(cells, dtype=object).array)
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -11,7 +11,7 @@ from outlay.estimators.arrays import starts_from
 from outlay.estimators.purchases.history import Purchases
 from outlay.reading import cells
 from outlay.reading.amounts import enter_amounts
-from outlay.reading.filters import unknown_statuses
+from outlay.reading.filters import doubtful_labels
 from outlay.reading.ledger import Ledger
 from outlay.reading.milestones import Milestones, find_milestones
 from outlay.reading.netting import merge_and_net
@@ -30,9 +30,7 @@ class PurchaseLog:
     buyers: pd.Index
     rows: pd.DataFrame  # customer (a place in `buyers`), date, amount and quantity, if given
     lines: pd.DataFrame  # as read, before merging and netting: customer_id, date and amount
-    booked: (
-        pd.DataFrame
-    )  # by date: the `amount` of every row that counts, and the part that is `anonymous`
+    booked: pd.DataFrame  # by date: the `amount` of all rows that count, and its `anonymous` part
     periods: Periods
     begins: pd.Timestamp
     ends: pd.Timestamp
@@ -93,6 +91,7 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
             f"{table.name}: {len(rows) - len(buyers)} repeat purchases"
             f"{f' up to {data.as_of}' if as_of else ''}, and it takes {FEWEST_REPEAT_PURCHASES} "
             "to learn how often customers return. Give a longer log."
+            + (f" Rows were set aside: {'; '.join(ledger.set_aside)}." if ledger.set_aside else "")
         )
     _refuse_stray_dates(ledger)
     _refuse_stray_amount(ledger, rows)
@@ -117,7 +116,7 @@ def read_transactions(table: Table, data: Data, needs_quantity: bool) -> Purchas
         merged={"rows": len(ledger.rows) - len(returned) - len(rows)},
         netted={"rows": len(returned), "amount": float(returned["amount"].sum()) - excess},
         zero_amounts=int((ledger.rows["amount"] == 0).sum()),
-        unknown_statuses=unknown_statuses(table, data),
+        **doubtful_labels(table, data),
         customers=len(everyone),
         grain=periods.grain,
     )
@@ -144,7 +143,9 @@ def _anonymous_ids(ledger: Ledger, ids: pd.Index, data: Data) -> list[str]:
     sizes = pd.Series(np.bincount(ledger.rows["customer"], minlength=len(ids)), ids)
     sizes = sizes[(sizes > 0) & (ids != "")]
     doubtful = cells.matches(sizes.index.to_series(), PLACEHOLDER)
-    shared = doubtful & (sizes > 2 * sizes[~doubtful].max())
+    most = sizes[~doubtful].max()
+    shared = doubtful & (sizes > 2 * most)
+    doubtful &= (sizes.index != "0") | (sizes > most)  # ids may simply count from zero
     for note, chosen in (("anonymous_ids", shared), ("doubtful_ids", doubtful & ~shared)):
         if chosen.any():
             ledger.notes[note] = sizes.index[chosen].tolist()

@@ -34,6 +34,7 @@ FORMS = {
     "parquet": lambda orders: orders.astype({"customer_id": float}).to_parquet(),
     "windows-1252": lambda orders: german(orders.assign(note="Bäckerei")).encode("cp1252"),
     "utf-16": lambda orders: german(orders).encode("utf-16"),
+    "a comma in a header": lambda orders: german(orders.assign(**{"Town, area": "Ulm"})),
     "old line ends": lambda orders: csv(orders, lineterminator="\r"),
     "usual headers": lambda orders: csv(orders.rename(columns=USUAL | {"amount": "Total (EUR)"})),
     "reversed columns": lambda orders: csv(orders.iloc[:, ::-1]),
@@ -56,6 +57,13 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_a_saved_form_gives_the_clean_result(orders, save, assert_clean, form):
     assert_clean(save(FORMS[form](orders)))
+
+
+def test_a_dataframe_may_have_any_types(orders, assert_clean):
+    arrow = orders.convert_dtypes(dtype_backend="pyarrow")
+    assert_clean(arrow.astype({"date": "date32[pyarrow]", "customer_id": "double[pyarrow]"}))
+    assert_clean(orders.astype("category"))
+    assert_clean(orders.assign(date=orders["date"].dt.tz_localize("Asia/Tokyo"), tags=[[1]] * 300))
 
 
 def test_the_sheet_that_fits_is_found_in_a_workbook(orders, visits, save, read, assert_clean):

@@ -54,6 +54,8 @@ def test_cancelled_orders_are_set_aside_and_need_not_be_readable(orders, save, r
     assert_clean(coded, include={"transactions": {"Status": ["A"]}})
     assert_clean(log.drop(columns="Status").assign(is_cancelled=log["Status"] == "Cancelled"))
     assert "'A'" in reviews(read(coded[:300]))["transactions_statuses"]
+    misspelt = read(orders.assign(Shop="web"), exclude={"transactions": {"shop": "wbe"}})
+    assert "'Shop'" in reviews(misspelt)["transactions_filters"]
     with pytest.raises(InputError, match=r'no columns "State".*Correct data\.exclude'):
         read(log, exclude={"transactions": {"State": "x"}})
 
