@@ -21,6 +21,8 @@ SEPARATORS = "\t;|,"  # the comma last, as it is the likeliest to be part of a h
 HEAD_CHARACTERS = 1_000_000
 LONGEST_HEADER = 20_000
 SAMPLE_ROWS = 200_000
+# Text that a spreadsheet would run, after any apostrophes that already guard it.
+FORMULA_START = r"'*[=+\-@\t\r]"
 QUOTES = "Put quotes around any value that holds the separator, and close every quote."
 
 
@@ -116,6 +118,9 @@ def _parse(name: str, content: bytes, encoding: str, head: str, wanted: Wanted) 
         ]
         order = np.argsort(np.append(rows[~rows.isin(uneven)], list(uneven)), kind="stable")
     frame = pd.DataFrame(index=rows)
+    id_places = [
+        headers.index(header) for header in wanted.candidates(headers).get("customer_id", [])
+    ]
     for place in range(width):
         column = columns.pop(0)  # so that each is freed once it is converted
         cells = _as_series(column if order is None else column.take(order), rows)
@@ -123,7 +128,8 @@ def _parse(name: str, content: bytes, encoding: str, head: str, wanted: Wanted) 
             _refuse_swallowed_rows(name, cells, separator, width)
         if place >= len(headers) and (shifted := cells.str.strip() != "").any():
             raise _too_many_cells(name, rows[int(shifted.argmax())])
-        frame[place] = _unquoted(cells)
+        cells = _unquoted(cells)
+        frame[place] = _unguarded(cells) if place in id_places else cells
     return frame.iloc[:, : len(headers)].set_axis(headers, axis=1)
 
 
@@ -157,6 +163,13 @@ def _unquoted(cells: "pd.Series[str]") -> "pd.Series[str]":
     if not cells.str.startswith(' "').any():
         return cells
     return cells.str.replace(r'^ "(.*)"\s*$', r"\1", regex=True)
+
+
+def _unguarded(ids: "pd.Series[str]") -> "pd.Series[str]":
+    """Without the apostrophe that our own CSV files put before a formula."""
+    if not ids.str.startswith("'").any():
+        return ids
+    return ids.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
 
 
 def _as_series(column: pyarrow.ChunkedArray, rows: pd.Index) -> "pd.Series[str]":

@@ -12,8 +12,6 @@ from outlay.reading.ledger import Ledger
 from outlay.reading.table import Column, Table
 from outlay.scenarios.data import Data
 
-# Text that a spreadsheet would run, after any apostrophes that already guard it.
-FORMULA_START = r"'*[=+\-@\t\r]"
 NO_ID = r"#(N/A|REF!|VALUE!|NAME\?|NULL!)|\\N"
 ROUNDED = r"\d([.,]\d+)?[eE]\+\d\d"
 FEWEST_NEAR_MISSES = 5
@@ -48,12 +46,11 @@ def with_ids_as_text(table: Table) -> Table:
 
 
 def with_clean_ids(table: Table) -> Table:
-    """Empty for an error cell, and without the guard that our own CSV files put on."""
+    """Empty for an error cell, and with one spelling for each customer."""
     codes, ids = _factorized(table)
     if (rounded := ids.str.fullmatch(ROUNDED)).any():
         problem = "is an id that has lost digits as a number. Export the ids as text."
         table.refuse("customer_id", rounded.take(codes).set_axis(table.frame.index), problem)
-    ids = ids.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
     ids = ids.mask(ids.str.fullmatch(NO_ID), "")
     keys = id_keys(ids)
     # `17850` and `17850.0` in one table are one customer, unless it has ids such as `17850.1`.

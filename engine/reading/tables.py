@@ -10,9 +10,10 @@ import pandas as pd
 
 from outlay.errors import InputError
 from outlay.reading import cells
+from outlay.reading.delimited import FORMULA_START
 from outlay.reading.filters import filtered
 from outlay.reading.headers import Wanted, header_currency, plain
-from outlay.reading.ids import FORMULA_START, with_clean_ids, with_ids_as_text
+from outlay.reading.ids import with_clean_ids, with_ids_as_text
 from outlay.reading.limits import check_rows
 from outlay.reading.number_forms import currency_name
 from outlay.reading.overlaps import without_overlaps
