@@ -7,6 +7,7 @@ from outlay.errors import CheckError, InputError
 
 if TYPE_CHECKING:
     from outlay.api import backtest, compare, fit, forecast, load, run, simulate, wallet
+    from outlay.drafting import Draft, init
     from outlay.experiments.verbs import design_experiment, read_experiment, review
     from outlay.fits import Fit
     from outlay.results import (
@@ -28,6 +29,7 @@ __all__ = [
     "CheckError",
     "CompareResult",
     "DesignResult",
+    "Draft",
     "Evaluation",
     "Firm",
     "Fit",
@@ -43,6 +45,7 @@ __all__ = [
     "design_experiment",
     "fit",
     "forecast",
+    "init",
     "load",
     "read_experiment",
     "review",
@@ -50,7 +53,7 @@ __all__ = [
     "simulate",
     "wallet",
 ]
-_HOMES = ("api", "results", "experiments.verbs", "scenarios.schema")
+_HOMES = ("api", "results", "experiments.verbs", "drafting", "scenarios.schema")
 
 
 def __getattr__(name: str) -> object:

@@ -19,6 +19,7 @@ from outlay.loading import Overrides, ScenarioSource, load_scenario, validate
 from outlay.obtaining import Progress, execution_of, obtain_fit
 from outlay.planning.assembly import make_plan
 from outlay.planning.side_by_side import Entry, set_side_by_side
+from outlay.reading.ids import find_ids
 from outlay.reading.logs import read_logs, read_tables
 from outlay.reading.transactions import read_transactions
 from outlay.results import BacktestResult, CompareResult, ForecastResult, PlanResult, WalletResult
@@ -208,6 +209,8 @@ def wallet(
         if "transactions" in tables:
             log = read_transactions(tables["transactions"], settings.data, needs_quantity=False)
         accounts = {"transactions": log.account} if log else {}
+        if "id_map" in tables:
+            accounts["id_map"] = find_ids(tables, settings.data).account or {}
         return assemble_wallets(
             settings,
             read_wallets(settings, tables, log),

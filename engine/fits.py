@@ -23,7 +23,9 @@ from outlay.planning.evaluation import evaluate_plan
 from outlay.planning.groundwork import Groundwork
 from outlay.planning.side_by_side import Entry, set_side_by_side
 from outlay.results import CompareResult, Evaluation, ForecastResult, PlanResult
+from outlay.scenarios.data import Origin, Query
 from outlay.scenarios.schema import Scenario
+from outlay.scoring import score_customers
 from outlay.storage.archive import read_archive, save_archive
 from outlay.storage.identity import needs_new_fit
 
@@ -74,18 +76,40 @@ class Fit:
             for name, settings, scenario in scenarios
         )
 
+    def score(
+        self,
+        transactions: Origin | str,
+        *,
+        contacts: Origin | str | None = None,
+        customers: Origin | str | None = None,
+        id_map: Origin | str | None = None,
+        as_of: datetime.date | str | None = None,
+        until: datetime.date | str | None = None,
+    ) -> ForecastResult:
+        """A forecast for any customers, new or known, from their rows and this fit's population.
+
+        `as_of` is the day through which their rows are complete. By default it is the later of
+        the fit's and their last purchase.
+        """
+        tables = {"transactions": transactions, "contacts": contacts, "customers": customers}
+        unread = dict.fromkeys(("simulation", "holdings", "survey", "window_months"))
+        data = unread | tables | {"id_map": id_map, "as_of": as_of}
+        scenario = load_scenario(self.scenario, {f"data.{key}": own for key, own in data.items()})
+        return make_forecast(scenario, score_customers(scenario, self.estimates), until)
+
     def parameters(self) -> dict[str, Floats]:
         """The population's draws, each as chains by draws, which is how ArviZ takes a posterior."""
         return self.posterior.parameters
 
     def save(self, path: str | Path) -> None:
         """For `outlay.load`. It holds the logs too, so keep it as safe as those."""
-        settings = unpack(self.scenario)
-        # The logs are in the fit, and a database's address may hold a password.
-        settings["data"] = self.scenario.resolved()["data"]
-        for role, listed in settings["constraints"].items():
-            if isinstance(listed, pd.DataFrame):
-                settings["constraints"][role] = listed.astype(str)
+        # A database's address may hold a password, and the logs are in the fit anyway.
+        settings = unpack(self.scenario) | {"data": self.scenario.resolved()["data"]}
+        for role, source in self.scenario.constraints:
+            if isinstance(source, pd.DataFrame):
+                settings["constraints"][role] = source.astype(str)
+            elif isinstance(source, Query):
+                settings["constraints"][role] = source.model_dump(mode="json")
         contents = {
             "scenario": settings,
             "estimates": self.estimates,

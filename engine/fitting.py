@@ -17,6 +17,7 @@ from outlay.estimators.response.measure import measure_response
 from outlay.planning.evidence import Finding, examine, measure_lifts
 from outlay.planning.scores import expected_rfm
 from outlay.planning.valuation import Outlook
+from outlay.presenting.inputs import match_sentence
 from outlay.presets import Preset
 from outlay.presets.extended import fit_extended
 from outlay.presets.paper import fit_paper
@@ -133,10 +134,14 @@ def estimate(
             f"model.draws: {customers:,} customers times {draws:,} draws is past the limit of "
             f"{MOST_CUSTOMER_DRAWS:,}. Lower model.draws or model.chains."
         )
-    if traits := logs.customers:  # as text, any table can be stored
+    if matched := match_sentence(logs.inputs):
+        execution.say(matched)
+    # Only wallets needed the item lines; and as text, any customers table can be stored.
+    logs = replace(logs, purchases=replace(logs.purchases, lines=logs.purchases.lines.iloc[:0]))
+    if traits := logs.customers:
         frame = traits.table.frame
-        columns = [cells.as_text(column) for _, column in frame.items()]
-        table = replace(traits.table, frame=pd.concat(columns, axis=1))
+        columns = [cells.as_text(column).rename(str(name)) for name, column in frame.items()]
+        table = replace(traits.table, frame=pd.concat(columns, axis=1), excluded={})
         logs = replace(logs, customers=replace(traits, table=table))
     if survey:
         logs = replace(logs, inputs=survey.accounts | logs.inputs)
@@ -175,7 +180,7 @@ def _estimate_purchases(
             update={"warmup": model.warmup << doubling, "sweeps": model.sweeps << doubling}
         )
         if doubling:
-            execution.progress(f"Chains disagree; running {longer.sweeps:,} sweeps", 1)
+            execution.say(f"The chains disagree, so they run again for {longer.sweeps:,} sweeps.")
         preset: Preset
         if model.purchases == "paper":
             preset = fit_paper(longer, purchases, history, covariates, execution)

@@ -3,14 +3,17 @@
 import difflib
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from outlay.errors import InputError, read_bytes
+from outlay.scenarios.constraints import CustomerList
+from outlay.scenarios.data import AllColumns, TableSource
 from outlay.scenarios.schema import BUDGETS, MARGINS, Scenario
 
 ScenarioSource = str | Path | Mapping[str, Any] | Scenario
@@ -19,11 +22,13 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 # Setting one of a set replaces the others, so that an override need not unset anything.
 _ALTERNATIVES = (MARGINS, BUDGETS, ("assumed_lift", "experiment"))
-# The keys, in each section, whose text is a path.
-_PATHS = {
-    "data": ("transactions", "contacts", "customers", "holdings", "survey"),
-    "constraints": ("do_not_contact", "must_contact", "overrides"),
+# The keys, in each section, that name files.
+_SOURCES: dict[str, tuple[tuple[str, ...], Any]] = {
+    "data": (tuple(AllColumns.model_fields), TableSource),
+    "constraints": (("do_not_contact", "must_contact", "overrides"), CustomerList),
 }
+# A limit for each group, or a choice of customers, is one value and is replaced whole.
+_WHOLE = ("where", "min", "max")
 
 
 def load_scenario(source: ScenarioSource, overrides: Overrides | None = None) -> Scenario:
@@ -50,12 +55,17 @@ def _extended(settings: dict[str, Any], folder: Path, chain: list[str]) -> dict[
     if str(path.resolve()) in chain:
         raise InputError(f"{chain[0]}: extends: {name} ends up extending itself. Remove one link.")
     base = _extended(_read_toml(str(name), folder), path.parent, [*chain, str(path.resolve())])
-    for section, keys in _PATHS.items():
-        own = base.get(section)
-        for key in keys if isinstance(own, dict) else ():
-            assert own is not None
-            if isinstance(own.get(key), str):
-                own[key] = str(Path(name).parent / own[key])
+    for section, (keys, kind) in _SOURCES.items():
+        own, stated = base.get(section), settings.get(section)
+        if not isinstance(own, dict):
+            continue
+        for key in set(keys) & set(own):
+            if isinstance(stated, dict) and key in stated:
+                del own[key]
+                continue
+            with suppress(ValidationError):  # it is reported with the rest
+                beside = {"folder": Path(name).parent}
+                own[key] = unpack(TypeAdapter(kind).validate_python(own[key], context=beside))
     _merge(base, settings)
     return base
 
@@ -64,9 +74,7 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> None:
     for key in changes:
         _make_way(base, key)
     for key, value in changes.items():
-        # A limit for each group, or a choice of customers, is one value and is replaced whole.
-        whole = key in ("where", "min", "max")
-        if isinstance(value, dict) and isinstance(base.get(key), dict) and not whole:
+        if isinstance(value, dict) and isinstance(base.get(key), dict) and key not in _WHOLE:
             _merge(base[key], value)
         else:
             base[key] = value
@@ -153,6 +161,8 @@ def unpack(value: Any) -> Any:
     """Nested dicts of our own to change, which share the caller's DataFrames."""
     if isinstance(value, Mapping | BaseModel):
         return {key: unpack(item) for key, item in dict(value).items()}
+    if isinstance(value, list):
+        return [unpack(item) for item in value]
     return value
 
 

@@ -44,7 +44,7 @@ def obtain_fit(
         # Refuse a bad date or list before the fit, not after.
         forecast_span(scenario, logs, until)
         if purpose == "plan" and scenario.channels:
-            read_lists(scenario, logs.purchases)
+            read_lists(scenario, logs)
         survey = read_wallets(scenario, read, logs.purchases) if "survey" in read else None
         return estimate(scenario, logs, measure, execution, survey)
 

@@ -48,10 +48,15 @@ def progress_bars() -> Iterator[Callable[[str, float], None]]:
     ):
 
         def advance(stage: str, share: float) -> None:
+            if not share:
+                console.print(printable(stage))
+                return
             if stage not in tasks:
                 tasks[stage] = bars.add_task(stage, total=1)
                 if not console.is_terminal:
                     console.print(f"{stage}...")
+            if bars.tasks[tasks[stage]].finished:  # a longer run does the stage again
+                bars.reset(tasks[stage])
             bars.advance(tasks[stage], share)
 
         yield advance

@@ -56,6 +56,10 @@ class Execution:
     threads: int = field(default_factory=lambda: int(numba.config.NUMBA_NUM_THREADS))
     progress: Callable[[str, float], None] = _ignore_progress
 
+    def say(self, sentence: str) -> None:
+        """A notice, which is told from a stage by making no progress."""
+        self.progress(sentence, 0)
+
     def quietly(self) -> "Execution":
         """For work that is a part of some stage which reports for itself."""
         return replace(self, progress=_ignore_progress)

@@ -1,29 +1,12 @@
 """What every part of a scenario shares."""
 
-from pathlib import Path
 from typing import Annotated, Self
 
-import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationInfo
+from pydantic import BaseModel, ConfigDict, Field
 
 MOST_CONTACTS = 365
 
 
-def read_source(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
-    if isinstance(value, pd.DataFrame):
-        return value
-    if isinstance(value, str | Path):
-        return Path((info.context or {}).get("folder", "")) / value
-    raise ValueError("give a file's path or a DataFrame")
-
-
-def describe_source(source: Path | pd.DataFrame) -> str:
-    return str(source) if isinstance(source, Path) else "<DataFrame>"
-
-
-Source = Annotated[
-    Path | pd.DataFrame, PlainValidator(read_source), PlainSerializer(describe_source)
-]
 Share = Annotated[float, Field(ge=0, le=1)]
 Contacts = Annotated[int, Field(ge=0, le=MOST_CONTACTS)]
 Money = Annotated[float, Field(ge=0, le=1e12)]
@@ -33,6 +16,7 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
+        hide_input_in_errors=True,  # which may hold a password
         allow_inf_nan=False,
         arbitrary_types_allowed=True,
         coerce_numbers_to_str=True,

@@ -1,28 +1,28 @@
 """The scenario's `[constraints]`. `docs/constraints.md` has each key."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-import pandas as pd
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
-from outlay.scenarios.base import Contacts, Money, Section, Source, describe_source, read_source
+from outlay.scenarios.base import Contacts, Money, Section
+from outlay.scenarios.data import Origin, describe_source, files_of, read_origin
 
 MOST_CONSTRAINTS = 200
 Name = Annotated[str, Field(min_length=1)]
 
 
-def _listed(value: object, info: ValidationInfo) -> list[str] | Path | pd.DataFrame:
+def _listed(value: object, info: ValidationInfo) -> list[str] | Origin:
     if isinstance(value, list | tuple):
         return [str(customer) for customer in value]
-    return read_source(value, info)
+    return read_origin(value, info)
 
 
-CustomerList = Annotated[
-    list[str] | Path | pd.DataFrame,
-    PlainValidator(_listed),
-    PlainSerializer(lambda value: value if isinstance(value, list) else describe_source(value)),
-]
+def _describe(source: list[str] | Origin) -> Any:
+    return source if isinstance(source, list) else describe_source(source)
+
+
+CustomerList = Annotated[list[str] | Origin, PlainValidator(_listed), PlainSerializer(_describe)]
 
 
 class Range(Section):
@@ -68,6 +68,10 @@ class Total(Scope):
 class Constraints(Section):
     do_not_contact: CustomerList | None = None
     must_contact: CustomerList | None = None
-    overrides: Source | None = None
+    overrides: CustomerList | None = None
     per_customer: dict[Name, PerCustomer] = Field(default={}, max_length=MOST_CONSTRAINTS)
     total: dict[Name, Total] = Field(default={}, max_length=MOST_CONSTRAINTS)
+
+    def files(self) -> list[Path]:
+        lists = (self.do_not_contact, self.must_contact, self.overrides)
+        return [path for own in lists if not isinstance(own, list) for path in files_of(own)]

@@ -231,8 +231,7 @@ class Scenario(Section):
 
     def files(self) -> list[Path]:
         """Every input."""
-        sources = (*dict(self.data).values(), *dict(self.constraints).values())
-        return [source for source in sources if isinstance(source, Path)]
+        return self.data.files() + self.constraints.files()
 
     def resolved(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)

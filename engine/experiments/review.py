@@ -92,7 +92,7 @@ def _done(
     since: Since, scenario: Scenario, rates: Rates, due: Floats, made: Floats
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     log = since.logs.purchases
-    listed = read_lists(scenario, log).get("do_not_contact")
+    listed = read_lists(scenario, since.logs).get("do_not_contact")
     barred = pd.DataFrame(barred_contacts(listed, (len(log.buyers), due.shape[1])), log.buyers)
     columns = {"cost_due": rates.spend(due), "cost": rates.spend(made)}
     channels = {}

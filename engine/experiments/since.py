@@ -93,8 +93,13 @@ def read_since(earlier: Earlier, scenario: Scenario) -> Since:
     as_of = (
         scenario.data.as_of if scenario.data.as_of and scenario.data.as_of > then.date() else None
     )
+    # The earlier result's ids are the purchase log's own.
+    scenario = load_scenario(scenario, {"data.uses_id_map.plan": False})
     logs = read_logs(load_scenario(scenario, {"data.as_of": as_of, "data.window_months": None}))
-    log, customers = logs.purchases, pd.Index(earlier.table["customer_id"])
+    log, customers = (
+        logs.purchases,
+        pd.Index(logs.ids.resolve(earlier.table["customer_id"], "plan")),
+    )
     if log.ends <= then or log.begins > then + pd.Timedelta(days=7):
         raise InputError(
             f"data.transactions: the log covers {log.begins:%Y-%m-%d} to {log.ends:%Y-%m-%d}. Give "

@@ -23,7 +23,7 @@ from outlay.verdicts import Check
 def evaluate_plan(
     groundwork: Groundwork, scenario: Scenario, source: Path | pd.DataFrame
 ) -> Evaluation:
-    rows = read_contacts_by_hand("plan", source, scenario, groundwork.estimates.logs.purchases).rows
+    rows = read_contacts_by_hand("plan", source, scenario, groundwork.estimates.logs).rows
     problem = groundwork.problem(scenario)
     refuse_if_failed(summary := summarise_fit(groundwork, problem))
     planner, appraiser, current = problem.planner, problem.appraiser, problem.restrictions.current

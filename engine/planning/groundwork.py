@@ -90,7 +90,7 @@ class Groundwork:
         response = self._keep("response", key, partial(self._response, scenario, span))
         rates, planned = rates_of(scenario, attributes), response.planned
         restrictions = restrict(
-            scenario, self.estimates.logs.purchases, attributes, response.today, rates.costs
+            scenario, self.estimates.logs, attributes, response.today, rates.costs
         )
         limits = [own.max_contacts for own in scenario.channels.values()]
         most = [

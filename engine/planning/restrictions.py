@@ -12,7 +12,7 @@ from outlay.planning.budget import Allocation
 from outlay.planning.constraints import UNLIMITED, Constraints, Limit, Total
 from outlay.reading.attributes import Attributes
 from outlay.reading.lists import EVERY_CHANNEL, Listed, read_contacts_by_hand, read_list
-from outlay.reading.transactions import PurchaseLog
+from outlay.reading.logs import Logs
 from outlay.scenarios import constraints as stated
 from outlay.scenarios.base import MOST_CONTACTS
 from outlay.scenarios.schema import Scenario
@@ -32,14 +32,14 @@ class Restrictions:
     checks: list[Check]
 
 
-def read_lists(scenario: Scenario, log: PurchaseLog) -> dict[str, Listed]:
+def read_lists(scenario: Scenario, logs: Logs) -> dict[str, Listed]:
     readers = {
         "do_not_contact": read_list,
         "must_contact": read_list,
         "overrides": read_contacts_by_hand,
     }
     lists = {
-        role: read(role, source, scenario, log)
+        role: read(role, source, scenario, logs)
         for role, read in readers.items()
         if (source := getattr(scenario.constraints, role)) is not None
     }
@@ -59,9 +59,9 @@ def barred_contacts(listed: Listed | None, shape: tuple[int, ...]) -> Flags:
 
 
 def restrict(
-    scenario: Scenario, log: PurchaseLog, attributes: Attributes, today: Allocation, costs: Floats
+    scenario: Scenario, logs: Logs, attributes: Attributes, today: Allocation, costs: Floats
 ) -> Restrictions:
-    lists = read_lists(scenario, log)
+    lists = read_lists(scenario, logs)
     barred = barred_contacts(lists.get("do_not_contact"), costs.shape)
     current = Allocation(today.ordinary * ~barred, today.deals * ~barred)
     builder = _Builder(scenario, attributes, costs, barred, current.total)

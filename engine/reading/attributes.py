@@ -10,12 +10,13 @@ import pandas as pd
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.reading import cells
+from outlay.reading.headers import plain
 from outlay.reading.tables import Table
 from outlay.reading.traits import customer_rows
 
 
 def _same(first: str, second: str) -> bool:
-    return first.strip().casefold() == second.strip().casefold()
+    return plain(first) == plain(second)
 
 
 @dataclass(frozen=True)

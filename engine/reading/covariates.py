@@ -83,12 +83,18 @@ class _Counter:
         return len(np.unique(owners(self.start)[unusual])) >= FEWEST_CUSTOMERS
 
 
+def relationship_covariates(logs: Logs, counter: _Counter | None = None) -> list[Covariate]:
+    """All that these logs give, whether or not they vary."""
+    counter, days = counter or _Counter(logs.purchases), logs.purchases.milestones.days
+    found = [counter.cumulative(*item) for item in sorted(days.items())]
+    return found + (_communication(counter, logs.contacts) if logs.contacts else [])
+
+
 def derive_covariates(scenario: Scenario, logs: Logs) -> Covariates:
     counter, milestones = _Counter(logs.purchases), logs.purchases.milestones
-    candidates = [counter.cumulative(*item) for item in sorted(milestones.days.items())]
+    candidates = relationship_covariates(logs, counter)
     not_used, contacts = dict(milestones.lacking), {}
     if log := logs.contacts:
-        candidates += _communication(counter, log)
         for place, name in enumerate(
             scenario.channels if scenario.model.purchases == "paper" else ()
         ):

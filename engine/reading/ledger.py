@@ -6,22 +6,43 @@ from typing import Any
 import pandas as pd
 
 from outlay.reading import cells
-from outlay.reading.tables import Table
+from outlay.reading.table import Column, Mask, Table
 
 
 class Ledger:
     """Holds the rows still in use, under our column names."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, packed: bool = False) -> None:
+        """`packed` keeps the ids categorical, for a table that may be very long."""
         self.table = table
-        self.rows = pd.DataFrame({"customer_id": cells.text(table, "customer_id")})
-        self.set_aside: dict[str, dict[str, float]] = {}
+        ids = table.column("customer_id")
+        self.rows = (ids if packed else cells.as_text(ids)).to_frame("customer_id")
+        self.set_aside: dict[str, dict[str, float]] = {
+            reason: {"rows": len(rows)} for reason, rows in table.excluded.items()
+        }
+        self.notes: dict[str, Any] = {}
 
-    def remaining(self) -> Table:
-        """The user's table, cut to these rows, so that nothing set aside has to be readable."""
-        return replace(self.table, frame=self.table.frame.loc[self.rows.index])
+    def remaining(self, *columns: str) -> Table:
+        """The user's table, cut to these rows, so that nothing set aside has to be readable.
 
-    def drop(self, reason: str, dropped: "pd.Series[bool]") -> None:
+        Naming the columns that are wanted saves a copy of the others.
+        """
+        table = self.table.narrowed(*columns) if columns else self.table
+        if len(self.rows) == len(table.frame):
+            return table
+        # Both are in the file's order, so no look-up table has to be built.
+        return replace(
+            table, frame=table.frame.take(table.frame.index.searchsorted(self.rows.index))
+        )
+
+    def enter_money(self, amounts: Column) -> None:
+        """`amounts` may cover the rows that the table set aside, whose money was read too."""
+        self.rows["amount"] = amounts
+        for reason, rows in self.table.excluded.items():
+            self.set_aside[reason]["amount"] = float(amounts.reindex(rows.index).sum())
+        self.notes["amount"] = float(amounts.sum())
+
+    def drop(self, reason: str, dropped: Mask) -> None:
         if dropped.any():
             self.set_aside[reason] = self.tally(self.rows[dropped])
             self.rows = self.rows[~dropped]
@@ -32,5 +53,7 @@ class Ledger:
         return {"rows": len(rows), **money}
 
     def account(self, **entries: Any) -> dict[str, Any]:
-        read = {"file": self.table.name, "sha256": self.table.sha256, "rows": len(self.table.frame)}
-        return {**read, **entries, "set_aside": self.set_aside}
+        table = self.table
+        rows = len(table.frame) + sum(map(len, table.excluded.values()))
+        read = {"file": table.name, "sha256": table.sha256, "rows": rows}
+        return {**read, **self.notes, **entries, "set_aside": self.set_aside}

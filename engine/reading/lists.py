@@ -1,21 +1,21 @@
 """A planner's lists: whom not to contact, whom to be sure to, and contacts set by hand."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from outlay.errors import InputError
 from outlay.reading import cells
+from outlay.reading.logs import Logs
 from outlay.reading.tables import Table, read_table
-from outlay.reading.transactions import PurchaseLog
 from outlay.scenarios.base import MOST_CONTACTS
+from outlay.scenarios.data import Origin
 from outlay.scenarios.schema import Scenario
 
 EVERY_CHANNEL = -1
 WORDS_FOR_EVERY = ("", "all", "any", "*")
-ListSource = list[str] | Path | pd.DataFrame
+ListSource = list[str] | Origin
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,14 @@ class Listed:
             self.table.refuse("customer_id", unknown.groupby(level=0).any(), problem)
 
 
-def read_list(role: str, source: ListSource, scenario: Scenario, log: PurchaseLog) -> Listed:
+def read_list(role: str, source: ListSource, scenario: Scenario, logs: Logs) -> Listed:
     """Ids, with optional `channel` and `contacts`; or with `contacts_CHANNEL`, as in a plan."""
     if isinstance(source, list):
         source = pd.DataFrame({"customer_id": pd.array(source, str)})
     wide = [f"contacts_{name}" for name in scenario.channels]
     columns = dict.fromkeys(["customer_id", "channel", "contacts", *wide])
     table = read_table(role, source, scenario.data, columns)
-    ids = cells.text(table, "customer_id")
+    ids, log = logs.ids.resolve(cells.text(table, "customer_id"), role), logs.purchases
     rows = pd.DataFrame({"customer": log.buyers.get_indexer(pd.Index(ids))}, index=ids.index)
     if len(rows) and (rows["customer"] < 0).all():
         problem = f'is not in the purchase log, whose ids look like "{log.buyers[0]}", and nor is'
@@ -59,11 +59,9 @@ def read_list(role: str, source: ListSource, scenario: Scenario, log: PurchaseLo
     return Listed(table, rows.assign(channel=channel, contacts=_counts(table, "contacts", decimal)))
 
 
-def read_contacts_by_hand(
-    role: str, source: ListSource, scenario: Scenario, log: PurchaseLog
-) -> Listed:
+def read_contacts_by_hand(role: str, source: ListSource, scenario: Scenario, logs: Logs) -> Listed:
     """A list in which every row gives one customer's contacts in one channel."""
-    listed = read_list(role, source, scenario, log)
+    listed = read_list(role, source, scenario, logs)
     rows = listed.rows
     if len(scenario.channels) == 1:
         rows["channel"] = 0
@@ -85,8 +83,10 @@ def _channels(table: Table, scenario: Scenario) -> cells.Column:
     places = {name: place for place, name in enumerate(scenario.channels)}
     known = dict.fromkeys(WORDS_FOR_EVERY, EVERY_CHANNEL)
     known |= {label: places[name] for label, name in scenario.channel_of_label().items()}
-    known |= {name.casefold(): place for name, place in places.items()}
-    channel = cells.text(table, "channel").str.casefold().map(known)
+    known |= places
+    channel = cells.folded(table, "channel").map(
+        dict(zip(cells.fold(known), known.values(), strict=True))
+    )
     if channel.isna().any():
         cure = f"Write one of {', '.join(places)}, or leave it empty for all of them."
         table.refuse("channel", channel.isna(), f"is not a channel. {cure}")

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from outlay.reading import cells
 from outlay.reading.ledger import Ledger
+from outlay.reading.periods import DAY_NUMBERS, day_numbers
 from outlay.reading.tables import Table
 from outlay.scenarios.data import Data
 
@@ -18,17 +20,13 @@ class Milestones:
     lacking: dict[str, str]
 
 
-def find_milestones(ledger: Ledger, buyers: pd.Index, data: Data) -> Milestones:
-    table = ledger.remaining()
-    rows = ledger.rows[["date"]].assign(
-        customer=buyers.get_indexer(pd.Index(ledger.rows["customer_id"]))
-    )
+def find_milestones(ledger: Ledger, data: Data) -> Milestones:
+    table, rows = ledger.remaining("category", "tier"), ledger.rows[["date", "customer"]]
     bought = ledger.rows["amount"] >= 0
     days, lacking = {"returns": rows[~bought].drop_duplicates()}, {}
     if table.has("category"):
-        category = cells.text(table, "category").str.casefold()
-        named = rows.assign(category=category)[bought & (category != "")]
-        days["cross_buying"] = named.groupby(["customer", "category"], as_index=False).min()
+        category = cells.label_codes(table, "category")
+        days["cross_buying"] = _first_days(rows, category.where(bought, -1))
     else:
         lacking["cross_buying"] = "the transactions have no category column"
     if not table.has("tier"):
@@ -43,13 +41,20 @@ def find_milestones(ledger: Ledger, buyers: pd.Index, data: Data) -> Milestones:
     return Milestones(days, lacking)
 
 
+def _first_days(rows: pd.DataFrame, category: cells.Column) -> pd.DataFrame:
+    """Of each customer in each category. One sorted key is far quicker than grouping."""
+    kinds, day = category.max() + 1, day_numbers(rows["date"])
+    keys = (rows["customer"].to_numpy() * kinds + category.to_numpy()) * DAY_NUMBERS + day
+    keys = np.sort(keys[category >= 0])
+    pair, first = np.divmod(keys[np.diff(keys // DAY_NUMBERS, prepend=-1) > 0], DAY_NUMBERS)
+    return pd.DataFrame({"customer": pair // kinds, "date": first.astype("datetime64[D]")})
+
+
 def _tiers(table: Table, data: Data) -> "cells.Column | None":
     """As numbers, missing where the cell is empty; None if their order is not known."""
-    written = cells.text(table, "tier").str.casefold()
+    written = cells.folded(table, "tier")
     if data.tiers:
-        rank = written.map(
-            {name.strip().casefold(): place for place, name in enumerate(data.tiers)}
-        )
+        rank = written.map({name: place for place, name in enumerate(cells.fold(data.tiers))})
     else:
         rank = pd.to_numeric(written.str.replace(",", "."), errors="coerce")
     unknown = rank.isna() & (written != "")

@@ -62,6 +62,8 @@ def write_archive(file: IO[bytes], contents: dict[str, Any]) -> None:
                 with stream:
                     feather.write_feather(pyarrow.Table.from_pandas(numbered), stream)
                 return {"table": [name, list(value.columns)]}
+            if isinstance(value, pd.Series):
+                return {"series": [encode(value.to_frame("")), value.name]}
             if isinstance(value, pd.Index):
                 return {"index": [encode(value.to_frame(False, "")), value.name]}
             if RECORDS.get(type(value).__name__) is type(value):
@@ -131,6 +133,8 @@ def _decode(value: Any, archive: zipfile.ZipFile, execution: Execution) -> Any:
         case "table":
             table = feather.read_table(pyarrow.BufferReader(archive.read(parts[0])))
             return table.to_pandas().set_axis(parts[1], axis=1)
+        case "series":
+            return decode(parts[0])[""].rename(parts[1])
         case "index":
             return pd.Index(decode(parts[0])[""]).rename(parts[1])
         case "tuple":

@@ -52,7 +52,7 @@ def cached(fingerprint: str, make: Callable[[], Estimates], execution: Execution
         found: Estimates = read_archive(path, execution)["estimates"]
         with suppress(OSError):
             path.touch()
-        execution.progress("Reusing an earlier fit", 1)
+        execution.say("Using an earlier fit of the same data and settings.")
         return found
     found = make()
     with suppress(OSError):

@@ -9,6 +9,7 @@ import pandas as pd
 from outlay.estimators.execution import Execution
 from outlay.fitting import Estimates
 from outlay.reading.tables import Table
+from outlay.scenarios.data import AllColumns, Origin, origins_of
 from outlay.scenarios.schema import Scenario
 from outlay.storage.cache import cached, digest
 
@@ -28,11 +29,19 @@ def fit_settings(scenario: Scenario) -> dict[str, Any]:
 
 def needs_new_fit(fitted: Scenario, scenario: Scenario) -> str | None:
     """The first setting that does, if any."""
-    for (_, old), (_, new) in zip(fitted.data, scenario.data, strict=True):
-        if isinstance(new, pd.DataFrame) and new is not old:
-            return "data"
+    for role in AllColumns.model_fields:
+        old, new = (origins_of(getattr(one.data, role)) for one in (fitted, scenario))
+        if len(old) != len(new) or not all(map(_same, old, new)):
+            return f"data.{role}"
     before, after = fit_settings(fitted), fit_settings(scenario)
     return next((key for key in before if before[key] != after[key]), None)
+
+
+def _same(old: Origin, new: Origin) -> bool:
+    """The settings alone show neither a DataFrame nor a database's address."""
+    if isinstance(old, pd.DataFrame) or isinstance(new, pd.DataFrame):
+        return old is new
+    return old == new
 
 
 def reuse(
@@ -47,7 +56,8 @@ def reuse(
     A simulated firm is known by its settings, and needs no `tables`.
     """
     settings = fit_settings(scenario)
-    settings["data"] |= {role: table.sha256 for role, table in tables.items()}
+    hashes = {role: table.sha256 for role, table in tables.items()}
+    settings["data"] |= dict.fromkeys(AllColumns.model_fields) | hashes
     fingerprint = digest(settings, purpose)
     found = cached(fingerprint, make, execution)
     # The same content may have come from a file of another name.
@@ -57,6 +67,7 @@ def reuse(
         for role, account in logs.inputs.items()
     }
     if logs.customers and "customers" in tables:
-        table = replace(logs.customers.table, name=tables["customers"].name)
+        read = tables["customers"]
+        table = replace(logs.customers.table, name=read.name, parts=read.parts)
         logs = replace(logs, customers=replace(logs.customers, table=table))
     return replace(found, logs=replace(logs, inputs=inputs)), fingerprint

@@ -9,7 +9,7 @@ from outlay.estimators.purchases.paper.model import Effects, Model
 from outlay.estimators.purchases.paper.ordinates import Ordinates
 from outlay.estimators.purchases.paper.posterior import PaperPosterior
 from outlay.estimators.purchases.paper.spells import Spells, Trait, Units
-from outlay.estimators.purchases.posterior import CustomerDraws, Posterior
+from outlay.estimators.purchases.posterior import Amounts, CustomerDraws, Posterior
 from outlay.estimators.purchases.priors import Prior
 from outlay.estimators.response.lift import Lift
 from outlay.fitting import Ahead, Estimates
@@ -19,17 +19,27 @@ from outlay.presets.extended import ExtendedPreset
 from outlay.presets.paper import PaperPreset
 from outlay.reading.contacts import ContactLog
 from outlay.reading.covariates import Covariates
+from outlay.reading.ids import Ids
 from outlay.reading.logs import Logs
 from outlay.reading.milestones import Milestones
 from outlay.reading.periods import Periods
-from outlay.reading.tables import Table
+from outlay.reading.table import Part, Table
 from outlay.reading.traits import Traits
 from outlay.reading.transactions import PurchaseLog
 from outlay.verdicts import Check
 from outlay.wallets.planning import PlanWallets
 
-_READ = (Logs, PurchaseLog, ContactLog, Traits, Table, Periods, Milestones, Covariates, Covariate)
-_EXTENDED = (ExtendedPreset, Posterior, CustomerDraws, History, Convergence)
+_READ = (Logs, PurchaseLog, ContactLog, Traits, Table, Part, Ids, Periods, Milestones)
+_EXTENDED = (
+    ExtendedPreset,
+    Posterior,
+    Amounts,
+    CustomerDraws,
+    History,
+    Convergence,
+    Covariates,
+    Covariate,
+)
 _PAPER = (PaperPreset, PaperPosterior, Spells, Units, Trait, Scaling, Model, Prior, Layout, Effects)
 _REST = (Scored, Ordinates, Estimates, Finding, Lift, PlanWallets, Ahead, Outlook, Check)
 

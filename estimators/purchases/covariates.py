@@ -53,8 +53,11 @@ class Design(NamedTuple):
         return [name for scaling in self.scalings for name in scaling.names]
 
 
-def standardise(covariates: list[Covariate], history: History) -> Design:
-    scalings = [scaling_of(covariate) for covariate in covariates]
+def standardise(
+    covariates: list[Covariate], history: History, like: list[Covariate] | None = None
+) -> Design:
+    """On their own scales, or else on those of the same covariates in another log."""
+    scalings = [scaling_of(covariate) for covariate in like or covariates]
     pairs = list(zip(scalings, covariates, strict=True))
     lagged = [scaling.columns(covariate.lagged) for scaling, covariate in pairs]
     frozen = [scaling.columns(covariate.frozen) for scaling, covariate in pairs]

@@ -80,14 +80,16 @@ def spell_lengths(start: Integers, time: Floats, end: Floats | float) -> Floats:
     return np.maximum(following - time, 1e-6)
 
 
-def jitter(purchases: Purchases, random: np.random.Generator) -> History:
-    """Place each purchase uniformly within its period."""
+def jitter(
+    purchases: Purchases, random: np.random.Generator, usual_spell: float | None = None
+) -> History:
+    """Place each purchase uniformly within its period. The usual spell is their own by default."""
     count = len(purchases.period)
     day = (purchases.period + random.random(count)) * purchases.period_days
     end = purchases.periods * purchases.period_days
     amount = purchases.amount * random.lognormal(-(AMOUNT_JITTER**2) / 2, AMOUNT_JITTER, count)
     spell = spell_lengths(purchases.start, day, end)
-    usual_spell = float(np.delete(spell, purchases.start[1:] - 1).mean())
+    usual_spell = usual_spell or float(np.delete(spell, purchases.start[1:] - 1).mean())
     return plain_history(purchases.start, day, spell, amount, end, usual_spell)
 
 

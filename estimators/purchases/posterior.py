@@ -27,6 +27,17 @@ class CustomerDraws(NamedTuple):
     drift: Floats
 
 
+class Amounts(NamedTuple):
+    """Of the log that the population was fitted on."""
+
+    paid_share: float
+    largest: float
+
+
+def amounts_of(history: History) -> Amounts:
+    return Amounts(float(np.mean(history.amount > 0)), float(history.amount.max()))
+
+
 @dataclass(frozen=True)
 class Posterior:
     """Draws run chain after chain, and line up between `population` and `customers`."""
@@ -37,6 +48,7 @@ class Posterior:
     customers: CustomerDraws
     chains: int
     convergence: dict[str, Convergence]
+    amounts: Amounts
 
     @property
     def parameters(self) -> dict[str, Floats]:
@@ -68,6 +80,25 @@ def sample_posterior(
         if prior.free[column]
     }
 
+    population = kept.reshape(-1, len(prior.names))
+    customers = draw_customers(history, population, settings, execution)
+    return Posterior(
+        history,
+        prior.names,
+        population,
+        customers,
+        settings.chains,
+        diagnostics,
+        amounts_of(history),
+    )
+
+
+def draw_customers(
+    history: History, population: Floats, settings: sampling.Sampling, execution: Execution
+) -> CustomerDraws:
+    """Each one's own effects under every draw of the population, which they do not move."""
+    kept = population.reshape(settings.chains, settings.draws, -1)
+
     def score(
         customers: Integers, chain: int, random: np.random.Generator
     ) -> Iterator[CustomerDraws]:
@@ -81,11 +112,9 @@ def sample_posterior(
             yield _record(part, state, parameters, active)
 
     shapes = [()] * len(CustomerDraws._fields)
-    customers = CustomerDraws(
+    return CustomerDraws(
         *sampling.score_customers(history.customers, shapes, score, settings, execution)
     )
-    population = kept.reshape(-1, len(prior.names))
-    return Posterior(history, prior.names, population, customers, settings.chains, diagnostics)
 
 
 def _align_labels(traces: Floats, prior: Prior) -> Floats:

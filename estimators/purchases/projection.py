@@ -141,8 +141,8 @@ def project(
         drift_scale=np.exp(draws[:, extended.DRIFT_SCALE]),
         amounts=tables(extended.AMOUNTS, 1),
         lapse=draws[:, extended.LAPSE].copy(),
-        paid_share=float(np.mean(history.amount > 0)),
-        largest_amount=float(history.amount.max()),
+        paid_share=posterior.amounts.paid_share,
+        largest_amount=max(posterior.amounts.largest, float(history.amount.max())),
         usual_spell=history.usual_spell,
     )
     horizon = Horizon(float(history.end), float(days), days / steps, float(period_days))

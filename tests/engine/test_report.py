@@ -62,7 +62,8 @@ def test_the_report_opens_with_the_summarys_decision(visit, folder, summary):
     assert f"{plan['annual_cost']:,.0f} a year on {plan['customers']:,} of" in spend
     for key in ("first_year_change", "change"):
         assert "{mean:+,.0f} ({low:+,.0f} to {high:+,.0f})".format(**plan[key]) in change
-    assert "an assumed response to rich and standard, leaving out event" in sureness
+    assert "an assumed response to rich and standard" in sureness
+    assert "leaving out event" in sureness
     for name, rule in summary["rules"].items():
         row = page.locator("tr", has=page.get_by_text(name + " *" * (name == "joint"), exact=True))
         assert row.first.locator("td").nth(2).inner_text() == f"{rule['gain']['mean']:,.0f}"

@@ -5,7 +5,7 @@ from outlay.estimators.arrays import DAYS_A_MONTH
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases import extended
 from outlay.estimators.purchases.history import plain_history
-from outlay.estimators.purchases.posterior import CustomerDraws, Posterior
+from outlay.estimators.purchases.posterior import CustomerDraws, Posterior, amounts_of
 from outlay.estimators.response.lift import assumed_lift
 from outlay.planning.appraisal import Appraiser
 from outlay.planning.budget import Allocation
@@ -27,7 +27,9 @@ def clockwork_customer():
     draws = CustomerDraws(
         *np.array([0.8, 2.5 * DAYS_A_MONTH, 0, 0.5, 1, 1, 0], np.float32).reshape(7, 1, 1)
     )
-    return Posterior(history, prior.names, np.array([list(named.values())]), draws, 1, {})
+    return Posterior(
+        history, prior.names, np.array([list(named.values())]), draws, 1, {}, amounts_of(history)
+    )
 
 
 def test_a_clv_worked_by_hand():

@@ -1,0 +1,92 @@
+"""Saved fits: what they give back, other customers scored from them, and the first format."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import arviz_base
+import numpy as np
+import pandas as pd
+import pytest
+
+import outlay
+from outlay.storage.archive import FORMAT
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_a_saved_fit_plans_and_forecasts_as_before(desk, desk_plan, tmp_path):
+    desk.save(tmp_path / "desk.fit")
+    desk.save(tmp_path / "desk.fit")
+    loaded = outlay.load(tmp_path / "desk.fit")
+    again = loaded.plan()
+    assert again.summary == desk_plan.summary
+    pd.testing.assert_frame_equal(again.plan, desk_plan.plan, check_exact=True)
+    pd.testing.assert_frame_equal(loaded.forecast().forecast, desk.forecast().forecast)
+    with zipfile.ZipFile(tmp_path / "desk.fit") as archive:
+        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".npy", ".arrow"}
+
+
+@pytest.mark.parametrize("name", ["extended", "paper"])
+def test_format_1_opens_whole(name):
+    """Never write these files again: users hold their like."""
+    fit = outlay.load(STORED / f"format-1-{name}.fit")
+    then = json.loads((STORED / f"format-1-{name}.json").read_text())
+    assert {key: draws.mean() for key, draws in fit.parameters().items()} == pytest.approx(
+        then["parameters"]
+    )
+    result = fit.plan()
+    assert result.summary["inputs"] == then["inputs"]
+    assert result.summary["hashes"].keys() == then["hashes"].keys()
+    for rule, figures in then["rules"].items():
+        assert result.summary["rules"][rule]["gain"] == pytest.approx(figures["gain"], rel=0.01)
+
+
+def test_what_is_not_a_whole_fit_is_refused_and_never_replaced(desk, tmp_path):
+    path = tmp_path / "desk.fit"
+    desk.save(path)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(outlay.InputError, match="not a whole fit"):
+        outlay.load(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("fit.json", json.dumps({"format": FORMAT + 1}))
+    with pytest.raises(outlay.InputError, match="newer Outlay"):
+        outlay.load(path)
+    path.write_text("mine")
+    with pytest.raises(outlay.InputError, match="will not be replaced"):
+        desk.save(path)
+
+
+def test_customers_scored_afresh_get_the_forecast_that_the_fit_gave_them(firm, fitted):
+    own = fitted.forecast("2025-12-31").forecast.set_index("customer_id").iloc[::3]
+    tables = {
+        role: table[table["customer_id"].isin(own.index)] for role, table in firm.tables.items()
+    }
+    found = fitted.score(**tables, until="2025-12-31")
+    scored = found.forecast.set_index("customer_id")
+    assert scored.index.equals(own.index)
+    error = found.draws["revenue"].std() / 5  # Monte Carlo, with contacts' timing left in as noise
+    assert scored["revenue"].sum() == pytest.approx(own["revenue"].sum(), abs=4 * error)
+    assert scored["revenue"].corr(own["revenue"]) > 0.98
+
+
+def test_one_new_customer_is_scored_from_their_traits_and_their_silence(fitted):
+    def score(size, as_of):
+        order = pd.DataFrame({"customer_id": ["new"], "date": ["2025-02-01"], "amount": [2000]})
+        traits = pd.DataFrame({"customer_id": ["new"], "size": [size]})
+        return fitted.score(order, customers=traits, as_of=as_of).forecast.iloc[0]
+
+    small, large, silent = score(5, None), score(900, None), score(900, "2026-06-30")
+    assert 0 < 2 * small["revenue"] < large["revenue"] < np.inf
+    assert silent["p_active"] < large["p_active"] / 2
+
+
+def test_arviz_takes_the_draws(desk):
+    posterior = arviz_base.from_dict({"posterior": desk.parameters()}).posterior
+    assert dict(posterior.sizes) == {"chain": 2, "draw": 40}
+    place = desk.posterior.names.index("lapse.intercept")
+    np.testing.assert_array_equal(
+        posterior["lapse.intercept"][1], desk.posterior.population[40:, place]
+    )
