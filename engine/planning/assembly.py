@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from outlay.checks import channel_checks
-from outlay.errors import InputError
 from outlay.estimators.execution import one_blas_thread
 from outlay.planning.calendar import first_day, make_calendar, owners_of
 from outlay.planning.checks import plan_checks
@@ -55,10 +54,6 @@ def plan_by_rules(groundwork: Groundwork, problem: Problem, summary: dict[str, A
     """Even where a check has failed, as a backtest needs."""
     estimates, scenario = groundwork.estimates, problem.scenario
     comparison = compare_rules(groundwork, problem)
-    if reason := comparison.unavailable.get(comparison.rule):
-        raise InputError(
-            f"plan.rule: {comparison.rule} is unavailable. {reason} Choose another rule."
-        )
     checks = plan_checks(problem, comparison, estimates.logs.purchases.ends)
     summary = summary | summarise_plans(problem, comparison, estimates.logs)
     summary["checks"] = summary["checks"] + [check.entry() for check in checks]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.optimizers.options import ConflictError
 from outlay.optimizers.tail import Trial, maximise_tail
@@ -52,7 +53,8 @@ def find_budget(groundwork: Groundwork, problem: Problem) -> tuple[Allowance, Cu
 def compare_rules(groundwork: Groundwork, problem: Problem) -> Comparison:
     settings, planner, appraiser = problem.scenario.plan, problem.planner, problem.appraiser
     allowance, curve, joint = find_budget(groundwork, problem)
-    stage, current = planner.stage(allowance.annual), problem.restrictions.current
+    stage, current = joint.stage, problem.restrictions.current
+    assert stage is not None
     chooser, today = (
         Chooser(settings, planner, stage, appraiser),
         current.ordinary[:, planner.planned],
@@ -82,7 +84,9 @@ def compare_rules(groundwork: Groundwork, problem: Problem) -> Comparison:
         name: why.reason for name, why in choices.items() if isinstance(why, Unavailable)
     }
     rule: str = settings.rule
-    if affordable and rule in plans and curve.today.gain.mean() > plans[rule].value.gain.mean():
+    if reason := unavailable.get(rule):
+        raise InputError(f"plan.rule: {rule} is unavailable. {reason} Choose another rule.")
+    if affordable and curve.today.gain.mean() > plans[rule].value.gain.mean():
         rule = "current"
     return Comparison(allowance, stage, curve, plans, unavailable, rule)
 

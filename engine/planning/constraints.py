@@ -112,16 +112,12 @@ class Constraints:
     def used(self, contacts: Integers) -> Integers:
         return np.asarray(self.shared.weights @ contacts.ravel())
 
-    def region(self, free: Flags, least: Integers, most: Integers) -> Region:
-        """For contacts in the `free` channels, beside others that lie from `least` to `most`."""
-        spans = [
-            Span(
-                span.channels[free],
-                span.low - most[:, span.channels].sum(axis=1),
-                span.high - least[:, span.channels].sum(axis=1),
-            )
-            for _, span in self.limits
-        ]
+    def region(self, free: Flags, fixed: Integers) -> Region:
+        """For contacts in the `free` channels, on top of those that are `fixed`."""
+        spans = []
+        for _, span in self.limits:
+            made = fixed[:, span.channels].sum(axis=1)
+            spans.append(Span(span.channels[free], span.low - made, span.high - made))
         return Region.within(spans, np.full((len(self.costs), free.sum()), MOST_CONTACTS))
 
     def breaches(self, contacts: Integers) -> dict[str, Flags]:

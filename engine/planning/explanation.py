@@ -59,8 +59,7 @@ class Explainer:
         ]
 
         def region(limits: list[Limit]) -> Region:
-            held = stage.held.total
-            return replace(constraints, limits=limits).region(planner.planned, held, held)
+            return replace(constraints, limits=limits).region(planner.planned, stage.held.total)
 
         def net(customers: Integers, policies: Integers) -> Floats:
             return planner.gains.objective(customers, policies) - cost_of(

@@ -23,6 +23,16 @@ THINNED = "There were too many policies to try them all, so the gap is over thos
 
 
 @dataclass(frozen=True)
+class Stage:
+    """What a budget leaves to decide, once the held contacts are fixed."""
+
+    annual: float
+    held: Allocation
+    region: Region
+    capacity: Integers
+
+
+@dataclass(frozen=True)
 class Choice:
     contacts: Allocation
     optimality_gap: float | None = None
@@ -31,16 +41,7 @@ class Choice:
     generations: int | None = None
     prices: Floats | None = None  # by shared row: the gain from one more of its whole units
     note: str | None = None
-
-
-@dataclass(frozen=True)
-class Stage:
-    """What a budget leaves to decide, once the held contacts are fixed."""
-
-    annual: float
-    held: Allocation
-    region: Region
-    capacity: Integers
+    stage: Stage | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Planner:
 
     @cached_property
     def weights(self) -> sparse.csr_array:
-        return self._weights_on(self.planned)
+        """Of the shared limits, on the planned channels."""
+        return self.constraints.shared.weights[:, np.tile(self.planned, len(self.worth))]
 
     @cached_property
     def thorough(self) -> Limits:
@@ -63,36 +65,30 @@ class Planner:
             return Limits(gap=1e-6, work=1.0)  # far inside the gain's Monte Carlo error
         return Limits(gap=2e-5, work=float(np.clip(len(self.worth) / 20_000, 0.1, 3)))
 
-    def _weights_on(self, channels: Flags) -> sparse.csr_array:
-        return self.constraints.shared.weights[:, np.tile(channels, len(self.worth))]
-
-    def stage(self, annual: float) -> Stage:
-        held = Allocation(self._hold(annual), self.today.deals)
-        region = self.constraints.region(self.planned, held.total, held.total)
+    def _stage(self, annual: float, held_contacts: Integers) -> Stage:
+        held = Allocation(held_contacts, self.today.deals)
+        region = self.constraints.region(self.planned, held.total)
         capacity = self.constraints.capacity(annual) - self.constraints.used(held.total)
         return Stage(annual, held, region, capacity)
 
-    def _hold(self, annual: float) -> Integers:
-        """Unmeasured channels: today's, cut as the budget is, and then only as constraints ask."""
-        constraints, deals, free = self.constraints, self.today.deals, ~self.planned
-        held = cut_in_proportion(self.today, self.rates, annual, free, self.worth)
-        if not free.any():
-            return held
-        every = constraints.region(free | self.planned, deals, deals)
-        ceiling = np.minimum(every.high, np.maximum(self.supported, every.needed)).clip(0)
-        least, most = deals + every.low * self.planned, deals + ceiling * self.planned
-        region, wanted = constraints.region(free, least, most), held[:, free]
-        is_floor = np.array([row.side == "min" for row in constraints.shared.rows])
-        others = np.where(is_floor, constraints.used(most), constraints.used(least))
-        capacity, weights = constraints.capacity(annual) - others, self._weights_on(free)
-        policies = region.nearest(wanted)
-        if (weights @ policies.ravel() > capacity).any():
-            top = np.maximum(wanted, self.supported[free] * _floored(weights, len(held)))
-            found, _ = region.candidates(np.arange(len(held)), top, closeness_to(wanted))
-            knapsack = Knapsack(found.grouped(len(held)), weights)
-            policies = knapsack.options.policy[knapsack.solve(capacity, QUICK).choice]
-        held[:, free] = policies
-        return held
+    def _nearest_allowed(self, annual: float, held: Integers) -> Integers:
+        """The unmeasured channels' contacts nearest to these that leave some plan possible."""
+        constraints, deals, count = self.constraints, self.today.deals, len(held)
+        region, weights = (
+            constraints.region(np.ones_like(self.planned), deals),
+            constraints.shared.weights,
+        )
+        closeness, unmeasured = closeness_to(held[:, ~self.planned]), ~self.planned
+        found, _ = region.candidates(
+            np.arange(count),
+            np.maximum(held, self.supported * _floored(weights, count)),
+            lambda customers, policies: closeness(customers, policies[:, unmeasured]),
+        )
+        knapsack = Knapsack(found.grouped(count), weights)
+        chosen = knapsack.solve(
+            constraints.capacity(annual) - constraints.used(deals), QUICK
+        ).choice
+        return np.asarray(knapsack.options.policy[chosen] * unmeasured, dtype=np.int64)
 
     def top(self, region: Region) -> Integers:
         """The most contacts that could be worth making, or that a floor could call for."""
@@ -106,6 +102,7 @@ class Planner:
     def _knapsack(self, region: Region) -> tuple[Knapsack, bool]:
         """With whether it holds every policy that could be best. The last one built is kept."""
         if not (self._built and self._built[0][0].same_as(region)):
+            region.nearest(region.low)  # a customer with no option is found quickly this way
             everyone, top = np.arange(len(self.worth)), self.top(region)
             frontier, sole = self.gains.frontier, self.weights.shape[0] == 1
             # With only the budget to share, and no limit in the way, efficient policies will do.
@@ -123,12 +120,25 @@ class Planner:
     def select(self, stage: Stage, knapsack: Knapsack, limits: Limits) -> Choice:
         found = knapsack.solve(stage.capacity, limits)
         contacts = stage.held.with_policies(self.planned, knapsack.options.policy[found.choice])
-        return Choice(contacts, found.gap, found.bound - found.value, prices=found.prices)
+        return Choice(
+            contacts, found.gap, found.bound - found.value, prices=found.prices, stage=stage
+        )
 
     def joint(self, annual: float, limits: Limits = QUICK) -> Choice:
-        stage = self.stage(annual)
-        knapsack, complete = self._knapsack(stage.region)
-        return replace(self.select(stage, knapsack, limits), note=None if complete else THINNED)
+        """Unmeasured channels keep today's contacts, cut as the budget is, where they can."""
+
+        def around(held: Integers) -> Choice:
+            stage = self._stage(annual, held)
+            knapsack, complete = self._knapsack(stage.region)
+            return replace(self.select(stage, knapsack, limits), note=None if complete else THINNED)
+
+        held = cut_in_proportion(self.today, self.rates, annual, ~self.planned, self.worth)
+        try:
+            return around(held)
+        except ConflictError:
+            if self.planned.all():
+                raise
+        return around(self._nearest_allowed(annual, held))
 
     def try_joint(self, annual: float) -> Choice | None:
         try:
@@ -158,8 +168,8 @@ class Planner:
         message = f"constraints: {verdict} {' together with '.join(shown)}{whose}."
         if any(row.side == "min" for row in rows):
             message += " A floor takes nobody past the contacts that the evidence covers."
-        if rows and (self.today.deals.any() or not self.planned.all()):
-            message += " Contacts tied to deals, and those in unmeasured channels, count too."
+        if rows and self.today.deals.any():
+            message += " Contacts tied to deals count too."
         raise InputError(f"{message} Loosen or remove {'one' if shown[1:] else 'it'}.") from None
 
 

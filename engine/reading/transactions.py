@@ -134,8 +134,8 @@ def _own_calendar(
     if repeats < FEWEST_REPEAT_PURCHASES:
         raise InputError(
             f"{table.name}: {repeats} repeat purchases"
-            f"{f' up to {as_of:%Y-%m-%d}' if as_of else ''}, and it takes {FEWEST_REPEAT_PURCHASES} "
-            "to learn how often customers return. Give a longer log."
+            f"{f' up to {as_of:%Y-%m-%d}' if as_of else ''}, and it takes "
+            f"{FEWEST_REPEAT_PURCHASES} to learn how often customers return. Give a longer log."
             + (f" Rows were set aside: {'; '.join(ledger.set_aside)}." if ledger.set_aside else "")
         )
     _refuse_stray_dates(ledger)

@@ -55,6 +55,8 @@ def cached(fingerprint: str, make: Callable[[], Estimates], execution: Execution
         execution.say("Using an earlier fit of the same data and settings.")
         return found
     found = make()
+    if sum(draws.nbytes for draws in found.preset.posterior.customers) > most:
+        return found
     with suppress(OSError):
         root.mkdir(0o700, parents=True, exist_ok=True)
         path.parent.mkdir(0o700, exist_ok=True)

@@ -151,7 +151,7 @@ def test_the_papers_tables_are_written_even_when_a_check_fails(brief, tmp_path, 
         (tmp_path / "report.html").read_text(),
     )
     for text in (" ".join(done.stdout.split()), report):
-        for phrase in ("Table 2", "Table 3", "Figure 2", "Table 4", "never made", "Fail: "):
+        for phrase in ("Table 2", "Table 3", "Figure 2", "Table 4", "never made", "Fail"):
             assert phrase in text
     assert TAG not in report
     assert "contacts_&lt;img" in report

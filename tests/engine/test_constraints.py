@@ -241,6 +241,24 @@ def test_money_forced_into_an_unmeasured_channel_is_a_cost_with_no_gain(desk):
     )
 
 
+def test_an_unmeasured_channel_gives_way_only_as_far_as_other_minimums_need(desk):
+    limits = {
+        "total": {
+            "time": {"unit": "hours", "channels": ["standard", "event"], "max": 100},
+            "calls": {"channels": ["standard"], "min": 240},
+        }
+    }
+    channels = desk.plan({"constraints": limits, "budget.annual": 1e6}).summary["channels"]
+    assert channels["event"]["contacts_today"] > 10
+    assert (channels["standard"]["contacts"], channels["event"]["contacts"]) == (240, 10)
+
+
+def test_an_empty_list_changes_nothing(desk, desk_plan, tmp_path):
+    (tmp_path / "none.csv").write_text("customer_id\n")
+    lists = {"do_not_contact": tmp_path / "none.csv", "must_contact": [], "overrides": []}
+    pd.testing.assert_frame_equal(desk.plan({"constraints": lists}).plan, desk_plan.plan)
+
+
 def test_freed_salaried_time_is_not_reported_as_cash(desk, desk_plan):
     summary = desk.plan({"channels.rich.salaried": True}).summary
     rich, change = summary["channels"]["rich"], summary["rules"]["joint"]["change"]["mean"]

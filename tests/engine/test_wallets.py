@@ -204,7 +204,8 @@ def with_survey(loyal_firm, brief):
 def test_the_plan_with_the_survey_truly_earns_more(loyal_firm, with_survey):
     oracle = Oracle(loyal_firm)
     ample = {"budget.share_of_recent": 1.5}
-    capped, uncapped = with_survey.plan(ample), replace(with_survey, wallets=None).plan(ample)
+    blind = replace(with_survey, estimates=replace(with_survey.estimates, wallets=None))
+    capped, uncapped = with_survey.plan(ample), blind.plan(ample)
     assert oracle.gain(capped.plan) > oracle.gain(uncapped.plan)
     assert list(capped.plan.columns[-3:]) == ["wallet", "share", "segment"]
 
