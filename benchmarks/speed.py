@@ -37,6 +37,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         # An empty cache makes the first run compile everything.
         environment = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "compiled"))}
+        environment["OUTLAY_CACHE_MEGABYTES"] = "0"
         for name, command in RUNS.items():
             started = time.perf_counter()
             with subprocess.Popen(

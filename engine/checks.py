@@ -8,9 +8,9 @@ from outlay.planning.evidence import CLEAR_STANDARD_ERRORS, LARGEST_STANDARD_ERR
 from outlay.presets import Preset
 from outlay.verdicts import Check, Verdict
 
-GOOD_R_HAT, BAD_R_HAT, FEWEST_EFFECTIVE_DRAWS = 1.05, 1.2, 100
+GOOD_R_HAT, BAD_R_HAT, FEWEST_EFFECTIVE_DRAWS = 1.05, 1.1, 100
 PARAMETER_R_HAT = 1.1
-MATERIAL_DISAGREEMENT, SLIGHT_DISAGREEMENT = 0.1, 0.05
+MATERIAL_DISAGREEMENT, SLIGHT_DISAGREEMENT = 0.1, 0.02
 JUST_BEFORE_STANDARD_ERRORS, JUST_BEFORE_HALF_LIFE = 3.5, 7
 LONGEST_HORIZON_RATIO = 2
 NOTABLE_RISE = 0.02
@@ -64,19 +64,17 @@ def _convergence(totals: Floats) -> Check:
     agree = found.r_hat <= GOOD_R_HAT and disagreement <= MATERIAL_DISAGREEMENT
     if agree and found.ess >= FEWEST_EFFECTIVE_DRAWS:
         return Check("convergence", "pass", sentence, figures)
-    failed = (found.r_hat > PARAMETER_R_HAT and disagreement > MATERIAL_DISAGREEMENT) or (
-        found.r_hat > BAD_R_HAT and disagreement > SLIGHT_DISAGREEMENT
-    )
+    failed = found.r_hat > BAD_R_HAT and disagreement > MATERIAL_DISAGREEMENT
     sentence += " Raise model.sweeps and model.draws to bring them closer."
     return Check("convergence", "fail" if failed else "review", sentence, figures)
 
 
 def chains_disagree(checks: list[Check]) -> bool:
-    """By more than the few draws that are kept would explain, so that a longer run may help."""
+    """By enough to matter, and by more than the few draws that are kept would explain."""
     if not (found := next(check.figures for check in checks if check.name == "convergence")):
         return False
     apart = found["disagreement"] > max(MATERIAL_DISAGREEMENT, 5 * found["chain_error"])
-    return apart or found["r_hat"] > GOOD_R_HAT
+    return apart or (found["r_hat"] > GOOD_R_HAT and found["disagreement"] > SLIGHT_DISAGREEMENT)
 
 
 def channel_checks(channel: Evidence) -> list[Check]:
