@@ -4,7 +4,6 @@ uv run python benchmarks/decisions.py [--seeds 1 2 3] [CASE ...]
 """
 
 import argparse
-import os
 
 import pandas as pd
 
@@ -55,7 +54,6 @@ def main():
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103, 104, 105])
     arguments = parser.parse_args()
-    os.environ["OUTLAY_CACHE_MEGABYTES"] = "0"
     for case in arguments.cases:
         runs = pd.DataFrame(row for seed in arguments.seeds for row in measure(CASES[case], seed))
         means = runs.drop(columns="seed").astype(float).groupby("budget", as_index=False).mean()

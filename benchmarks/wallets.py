@@ -175,7 +175,11 @@ def plans(seed, share_of_recent):
     big = (truth["loyal"][margin.index] & (oracle.margin > oracle.margin.quantile(0.8))).to_numpy()
     row = {}
     for share, (name, source) in product(
-        share_of_recent, {"with": fit, "without": replace(fit, wallets=None)}.items()
+        share_of_recent,
+        {
+            "with": fit,
+            "without": replace(fit, estimates=replace(fit.estimates, wallets=None)),
+        }.items(),
     ):
         result = source.plan({"budget.share_of_recent": share})
         plan, today = result.plan, result.plans["current"]

@@ -141,6 +141,8 @@ def combinations(grid: Grid) -> list[dict[str, Any]]:
     for key, values in grid.items():
         listed = not isinstance(values, str | Mapping) and isinstance(values, Iterable)
         columns[key] = pd.Series(list(values) if listed else [], dtype=object).tolist()
+        if any("://" in str(value) for value in columns[key]):  # values name the scenarios
+            raise InputError(f"{key}: an address may hold a password. Give each its own scenario.")
         if not (count := count * len(columns[key])):
             raise InputError(f"{key}: give a list of the values to try.")
     if count > MOST_SCENARIOS:

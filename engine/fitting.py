@@ -21,7 +21,6 @@ from outlay.presenting.inputs import match_sentence
 from outlay.presets import Preset
 from outlay.presets.extended import fit_extended
 from outlay.presets.paper import fit_paper
-from outlay.reading import cells
 from outlay.reading.attributes import Attributes
 from outlay.reading.covariates import derive_covariates
 from outlay.reading.logs import Logs
@@ -69,6 +68,10 @@ class Ahead:
     monthly_discount_rate: float
     outlook: Outlook
     checks: list[Check]
+
+    def covers(self, economics: Economics) -> bool:
+        same_rate = self.monthly_discount_rate == economics.monthly_discount_rate
+        return same_rate and self.months == economics.horizon_months
 
 
 @dataclass(frozen=True)
@@ -136,13 +139,7 @@ def estimate(
         )
     if matched := match_sentence(logs.inputs):
         execution.say(matched)
-    # Only wallets needed the item lines; and as text, any customers table can be stored.
-    logs = replace(logs, purchases=replace(logs.purchases, lines=logs.purchases.lines.iloc[:0]))
-    if traits := logs.customers:
-        frame = traits.table.frame
-        columns = [cells.as_text(column).rename(str(name)) for name, column in frame.items()]
-        table = replace(traits.table, frame=pd.concat(columns, axis=1), excluded={})
-        logs = replace(logs, customers=replace(traits, table=table))
+    logs = logs.to_keep()
     if survey:
         logs = replace(logs, inputs=survey.accounts | logs.inputs)
     found = _estimate_purchases(scenario, logs, measure, execution)
@@ -187,9 +184,11 @@ def _estimate_purchases(
         else:
             explained = with_traits(steady, logs.traits)
             preset = fit_extended(longer, purchases, explained, covariates, execution)
-        ahead = look_ahead(preset, scenario.economics)
-        if not chains_disagree(ahead.checks):
+        # Judged over the default horizon, so that the economics have no say in the fit.
+        if not chains_disagree((ahead := look_ahead(preset, Economics())).checks):
             break
+    if not ahead.covers(scenario.economics):
+        ahead = look_ahead(preset, scenario.economics)
     draws = len(preset.posterior.population)
     lifts = measure_lifts(logs, list(scenario.channels), findings, measured, draws, execution)
     return Estimates(

@@ -46,7 +46,16 @@ def design_experiment(
     def work() -> DesignResult:
         execution = execution_of(settings, threads, progress)
         fitted = obtain_fit(settings, margin_measure(settings), execution, "plan")
-        return design_trial(fitted.groundwork, settings, trial)
+        result = design_trial(fitted.groundwork, settings, trial)
+        # With newer data the draw differs, and a test under way could no longer be read.
+        if out and any(Path(out).glob("assignment.*")):
+            then = open_result(Path(out), "assignment", []).summary["as_of"]
+            if then != result.summary["as_of"]:
+                raise InputError(
+                    f"{out}: it holds the control group drawn on data through {then}, which may "
+                    "be in use. Choose another --out."
+                )
+        return result
 
     return deliver(work, settings.files(), out, format)
 

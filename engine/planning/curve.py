@@ -73,7 +73,7 @@ class Curve:
     def _grid(self) -> list[float]:
         """Round budgets that the constraints allow, up to the one past which money is wasted."""
         planner, largest = self.planner, self.unlimited.totals.annual_cost
-        rough = max(largest, self.today.annual_cost, 1e-6) / STEPS
+        rough = max(largest, 1e-6) / STEPS
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(
             power * size for size in (1, 1.5, 2, 2.5, 3, 4, 5, 7.5, 10) if power * size >= rough

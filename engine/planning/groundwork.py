@@ -145,7 +145,7 @@ class Groundwork:
     def _response(self, scenario: Scenario, span: tuple[int, float]) -> Response:
         estimates, economics = self.estimates, scenario.economics
         logs, preset, ahead = estimates.logs, estimates.preset, estimates.ahead
-        if (ahead.months, ahead.monthly_discount_rate) != span:
+        if not ahead.covers(economics):
             ahead = self._keep("ahead", span, lambda: look_ahead(preset, economics))
         today, draws = contacts_today(scenario, logs), len(preset.posterior.population)
         evidence = weigh_evidence(

@@ -62,7 +62,7 @@ class Finances:
         actual = flows.outcome[:, :12] @ (rate * weights)[:12] - cost
         return {
             "beats_current": float(np.mean(change > 0)),
-            "pays_back": float(np.mean(plan.gain > 0)),
+            "pays_back": float(np.mean(plan.gain > 0)) if plan.charged else None,
             "tail": tail,
             "tail_change": tail_mean(change, tail),
             "payback_month": {

@@ -48,10 +48,9 @@ def budget_slider(summary: dict[str, Any], plans: dict[str, dict[str, Any]]) -> 
 
 
 def payback_sentence(risk: dict[str, Any]) -> str:
-    month, sentence = (
-        risk["payback_month"],
-        f"The chance that it pays back is {chance(risk['pays_back'])}",
-    )
+    month, sentence = risk["payback_month"], "Beyond held contacts, it has no cost to pay back"
+    if risk["pays_back"] is not None:
+        sentence = f"The chance that it pays back is {chance(risk['pays_back'])}"
     if month["median"]:
         latest = month["high"] or "beyond the horizon"
         sentence += f", most likely in month {month['median']} ({month['low']} to {latest})"

@@ -52,6 +52,16 @@ def as_text(values: Column) -> Column:
     return values.astype(str).fillna("").str.strip()
 
 
+def of_one_type(values: Column) -> Column:
+    """Numbers stay numbers where they are all there is: as text, 1.125 could be read two ways."""
+    if values.dtype != object:
+        return values
+    written, typed = as_text(values), _typed(values, Real, Decimal)
+    if not 0 < len(typed) == (written != "").sum():
+        return written
+    return pd.to_numeric(typed).convert_dtypes().reindex(values.index)
+
+
 def _whole(cell: object) -> object:
     return int(cell) if isinstance(cell, float) and cell.is_integer() and cell < 2**53 else cell
 

@@ -1,13 +1,15 @@
 """Every table that a scenario names, read and checked against the others."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
+from outlay.reading import cells
 from outlay.reading.contacts import ContactLog, read_contacts
 from outlay.reading.ids import Ids, find_ids
 from outlay.reading.tables import Table, read_table
@@ -31,6 +33,18 @@ class Logs:
         return (
             self.customers.values if self.customers else np.empty((len(self.purchases.buyers), 0))
         )
+
+    def to_keep(self) -> "Logs":
+        """As a fit stores them: without the item lines, which only wallets need."""
+        purchases, traits = (
+            replace(self.purchases, lines=self.purchases.lines.iloc[:0]),
+            self.customers,
+        )
+        if traits:
+            columns = [cells.of_one_type(column) for _, column in traits.table.frame.items()]
+            frame = pd.concat(columns, axis=1).set_axis(traits.table.frame.columns, axis=1)
+            traits = replace(traits, table=replace(traits.table, frame=frame, excluded={}))
+        return replace(self, purchases=purchases, customers=traits)
 
 
 def read_tables(

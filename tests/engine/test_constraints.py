@@ -230,6 +230,18 @@ def test_each_customer_is_valued_at_their_own_margin(desk, desk_plan):
     assert moved[margin < 0.15].sum() < 0 < moved[margin > 0.45].sum()
 
 
+def test_a_cost_given_as_a_number_is_not_read_again_by_the_decimal_mark(desk):
+    scenario = desk.scenario.data
+    costs = scenario.customers.assign(visit_cost=pd.Series([1.125, ""] * 75, dtype=object))
+    changes = {
+        "data.customers": costs,
+        "data.decimal": ",",
+        "channels.rich.unit_cost_column": "visit_cost",
+    }
+    plan = pd.DataFrame({"customer_id": ["=1+1"], "contacts_rich": [8]})
+    assert outlay.fit(desk.scenario, overrides=changes).evaluate(plan).summary["annual_cost"] == 9
+
+
 def test_money_forced_into_an_unmeasured_channel_is_a_cost_with_no_gain(desk):
     ample = {"budget.annual": 1e6}
     floor = {"constraints.total.events": {"channels": ["event"], "min": 40}}

@@ -100,6 +100,10 @@ def test_a_designed_test_is_read_and_its_lift_becomes_evidence(shop, tmp_path):
         f"--out={design}",
     )
     assert "Withhold rich from 100 of" in said
+    with pytest.raises(outlay.InputError, match="may be in use"):
+        outlay.design_experiment(
+            shop / "then.toml", overrides={"data.as_of": "2022-12-31"}, out=design
+        )
     table = pd.read_csv(design / "assignment.csv").set_index("customer_id")
     held_out = table.index[table["arm"] == "control"]
     orders, contacts = (pd.read_csv(shop / f"{name}.csv") for name in ("transactions", "contacts"))
