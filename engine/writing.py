@@ -27,13 +27,13 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _listed(path: Path) -> dict[str, str]:
-    """The files that a summary or a journal of ours names, with their hashes."""
+def _listed(path: Path) -> dict[str, str] | None:
+    """The files that a summary or a journal names, with their hashes; None if it is not ours."""
     try:
         summary = json.loads(path.read_bytes())
-        return dict(summary["files"]) if "format" in summary else {}
+        return dict(summary["files"]) if "format" in summary else None
     except (OSError, ValueError, KeyError, TypeError):
-        return {}
+        return None
 
 
 class Folder:
@@ -57,7 +57,7 @@ class Folder:
         """The earlier run's files, its summary first. A killed run's journal tells of its own."""
         hashes: dict[str, set[str]] = {}
         for path in (self.path / SUMMARY, *self.path.glob(f"{STAGING}*/*/{JOURNAL}")):
-            for name, digest in _listed(path).items():
+            for name, digest in (_listed(path) or {}).items():
                 if self.path.resolve() in (self.path / name).resolve().parents:
                     hashes.setdefault(name, set()).add(digest)
         present = [name for name in {*names, *hashes} if os.path.lexists(self.path / name)]
@@ -67,7 +67,7 @@ class Folder:
             target, problem = self.path / name, None
             if target.resolve() in self.inputs:
                 problem = "this is an input, and would be replaced."
-            elif not (name in hashes or (name == SUMMARY and _listed(target))):
+            elif not (name in hashes or (name == SUMMARY and _listed(target) is not None)):
                 problem = "Outlay did not write this, and will not replace it."
             elif name != SUMMARY and not (target.is_file() and sha256(target) in hashes[name]):
                 problem = "this was changed after Outlay wrote it, and those changes would be lost."

@@ -19,7 +19,8 @@ from outlay.optimizers.repair import repair
 
 FIRST_CORE, CORE_FOR_A_ROW = 60, 6
 FIRST_MOVES, MOST_MOVES = 1000, 2_000_000
-WORK_TO_FIND_ANY = 10.0
+# With no selection yet, or only a poor one, the search goes on for this much work.
+WORK_WHILE_FAR, POOR_GAP = 5.0, 2e-3
 LARGEST_TOTAL = 2**53
 
 
@@ -104,7 +105,8 @@ class Knapsack:
         value = -np.inf if chosen is None else options.value[chosen].sum()
         bound, size, spent = tightened(relaxed), FIRST_CORE + CORE_FOR_A_ROW * (len(room) - 1), 0.0
         while bound - value > limits.gap * abs(bound):
-            work = max(limits.work, WORK_TO_FIND_ANY * (chosen is None))
+            far = chosen is None or (limits.work and bound - value > POOR_GAP * abs(bound))
+            work = max(limits.work, WORK_WHILE_FAR * bool(far))
             if spent >= work:
                 break
             contenders = closest(size + 1)

@@ -90,26 +90,31 @@ class RowPricer:
 
     def price(self, capacity: Counts, tolerance: float) -> Priced:
         room = capacity / self.rows.unit / self.size
-        master = _Master(room, len(self.members))
         to_prices = self.worth / self.rows.unit
         # A limit may be exceeded at a fine, which rises until it is met or proven unmeetable.
         for fine in 10.0 ** np.arange(1, MOST_RISES):
-            master.set_fine(fine)
+            master = _Master(room, len(self.members), fine)
             for _ in range(MOST_ROUNDS):
-                for block, _, value, use in self.columns[len(master.shares) :]:
-                    rows = self.pair_row[self.first_pair[block] : self.first_pair[block + 1]]
-                    master.add(block, value, rows, use)
-                mixed, duals, to_beat = master.solve()
+                try:
+                    mixed, duals, to_beat = self._mix(master)
+                except ArithmeticError:  # now and then, GLOP's warm start has a singular basis
+                    master = _Master(room, len(self.members), fine)
+                    mixed, duals, to_beat = self._mix(master)
                 chosen = self.options.best_at(self.rows.contact_prices(duals * to_prices))
                 bound = self._offer(chosen, duals, to_beat) + duals @ room
-                if bound - mixed <= tolerance * abs(bound) or len(self.columns) == len(
-                    master.shares
-                ):
+                nothing_new = len(self.columns) == len(master.shares)
+                if nothing_new or bound - mixed <= tolerance * abs(bound):
                     break
             if not master.exceeded():
                 break
             refute(self.options, self.rows, capacity, duals * to_prices)
         return Priced(duals * to_prices, self._unmix(master))
+
+    def _mix(self, master: "_Master") -> tuple[float, Values, Values]:
+        for block, _, value, use in self.columns[len(master.shares) :]:
+            rows = self.pair_row[self.first_pair[block] : self.first_pair[block + 1]]
+            master.add(block, value, rows, use)
+        return master.solve()
 
     def _unmix(self, master: "_Master") -> Counts:
         """Share each block's undecided customers among its selections, as the mix does."""
@@ -155,7 +160,7 @@ def _blocks(rows: Rows) -> Counts:
 
 
 class _Master:
-    def __init__(self, room: Values, blocks: int) -> None:
+    def __init__(self, room: Values, blocks: int, fine: float) -> None:
         self.solver = solver = pywraplp.Solver.CreateSolver("GLOP")
         # Without presolve, each solve starts from the last one's basis.
         solver.SetSolverSpecificParametersAsString(
@@ -168,10 +173,7 @@ class _Master:
         self.shares: list[pywraplp.Variable] = []
         for limit, excess in zip(self.limits, self.excess, strict=True):
             limit.SetCoefficient(excess, -1)
-
-    def set_fine(self, fine: float) -> None:
-        for excess in self.excess:
-            self.solver.Objective().SetCoefficient(excess, -fine)
+            solver.Objective().SetCoefficient(excess, -fine)
 
     def add(self, block: int, value: float, rows: Counts, use: Values) -> None:
         share = self.solver.NumVar(0, np.inf, "")

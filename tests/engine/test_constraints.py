@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import outlay
@@ -40,7 +40,7 @@ def test_no_plan_breaks_a_constraint_or_the_budget(desk, desk_plan):
     assert len(planned) >= 20
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])  # shrinking would take minutes
 @given(
     seed=st.integers(0, 1000),
     share=st.floats(0.4, 1.5),

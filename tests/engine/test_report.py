@@ -49,6 +49,8 @@ def visit(browser):
         page.goto(address)
         assert page.locator(".chart").count() == page.locator(".chart.js-plotly-plot").count()
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        cut_off = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
+        assert page.locator(".scroll").evaluate_all(cut_off) == 0
         return page
 
     yield open_report

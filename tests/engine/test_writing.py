@@ -104,3 +104,9 @@ def test_a_result_that_the_user_has_edited_is_not_replaced(folder):
     with pytest.raises(outlay.InputError, match=r"plan\.csv: this was changed"):
         write(folder, 2)
     assert (folder / "plan.csv").read_text() == "my changes"
+
+
+def test_a_summary_with_no_other_file_is_still_ours(tmp_path):
+    Folder(tmp_path, "csv").write({"format": 1}, {}, {})
+    write(tmp_path, 2)
+    assert (tmp_path / "report.html").read_text() == "2"
