@@ -144,6 +144,8 @@ def refute(options: Options, rows: Rows, capacity: Counts, prices: Values) -> No
     idle = replace(options, value=np.zeros(len(options.value)))
     used = rows.used(options.policy[idle.best_at(rows.contact_prices(prices))])
     if prices @ (used - capacity) > 1e-9 * (prices @ rows.unit):
+        if ((prices > 0) & (used <= capacity)).any():  # those that are met may have no part in it
+            refute(options, rows, capacity, prices * (used > capacity))
         share = prices * rows.unit
         raise ConflictError(rows=np.flatnonzero(share > 1e-3 * share.max()).tolist())
 
@@ -154,8 +156,8 @@ def _blocks(rows: Rows) -> Counts:
     signature = replace(rows, weights=rows.weights != 0).contact_prices(marks).sum(axis=1)
     _, kind = np.unique(signature, return_inverse=True)
     rank = np.argsort(np.argsort(kind, kind="stable"))
-    if kind.max() >= MOST_SIGNATURES:
-        return rank * MOST_SIGNATURES // rows.customers
+    if kind.max() >= (most := max(MOST_SIGNATURES, 2 * len(marks))):
+        return rank * most // rows.customers
     return np.unique(kind * BLOCKS + rank * BLOCKS // rows.customers, return_inverse=True)[1]
 
 

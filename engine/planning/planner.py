@@ -14,7 +14,7 @@ from outlay.optimizers.knapsack import Knapsack, Limits
 from outlay.optimizers.options import Candidates, ConflictError
 from outlay.optimizers.region import Region, closeness_to
 from outlay.planning.budget import Allocation, cut_in_proportion
-from outlay.planning.constraints import BUDGET, Constraints
+from outlay.planning.constraints import BUDGET, Constraints, Row
 from outlay.planning.money import Rates
 from outlay.planning.valuation import Gains
 
@@ -158,7 +158,13 @@ class Planner:
                 planner, annual, conflict = looser, budget, remaining
         constraints = planner.constraints
         rows = [constraints.rows(annual)[row] for row in conflict.rows]
-        shown = [str(row) for row in rows if np.isfinite(row.limit)]
+        alike: dict[tuple[str, str], list[Row]] = {}
+        for row in filter(lambda row: np.isfinite(row.limit), rows):
+            alike.setdefault((row.name, row.side), []).append(row)
+        shown = [
+            f"{first}" + f" and {len(rest):,} more of its groups" * bool(rest)
+            for first, *rest in alike.values()
+        ]
         shown += [name for name in constraints.names if name not in {row.name for row in rows}]
         whose = ""
         if stuck := conflict.customers:

@@ -78,7 +78,7 @@ def risk_blocks(summary: dict[str, Any]) -> list[Block]:
     ]
     flows = [
         [
-            f"{year['year']}" + f" ({year['months']} months)" * (year["months"] < 12),
+            f"Year {year['year']}" + f" ({year['months']} months)" * (year["months"] < 12),
             *(f"{year[key]:z,.0f}" for key in ("extra_margin", "contact_cost")),
             with_range(year["gain"], between="\n"),
             f"{year['present_value']:z,.0f}",
@@ -104,7 +104,7 @@ def risk_blocks(summary: dict[str, Any]) -> list[Block]:
         "plan, and is why a gain cannot be read off the accounts without a control group.",
         Grid(
             [
-                "Year",
+                "Cash flow",
                 "Margin from contacts",
                 "Their cost",
                 "Gain",
