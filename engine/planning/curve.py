@@ -81,7 +81,6 @@ class Curve:
         deals = float(planner.rates.spend(planner.today.deals).sum())
         steps = step * np.arange(math.floor(deals / step) + 1, math.ceil(largest / step))
         budgets = [largest]
-        self._points.setdefault(largest, self.unlimited)
         for annual in [*steps[::-1].round(9).tolist(), deals]:
             if self.at(annual) is None:
                 break
@@ -119,8 +118,8 @@ class Curve:
             grid, found = [least, *grid], [least] * good(least)
         if found:
             annual = found[0] if budget.match_current else found[-1]
-            beside = grid.index(annual) + (-1 if budget.match_current else 1)
-            annual = narrow(annual, [*grid, grid[-1], 0][beside if beside >= 0 else -1], good)
+            place, edges = grid.index(annual), [0, *grid, grid[-1]]
+            annual = narrow(annual, edges[place if budget.match_current else place + 2], good)
         if not found or not (budget.match_current or self._spends(annual)):
             raise InputError(f"budget.{budget.basis}: no plan meets this. {self._best(budget)}")
         basis = {

@@ -108,9 +108,8 @@ class Planner:
             # With only the budget to share, and no limit in the way, efficient policies will do.
             simple = sole & region.allows(everyone, top) & region.allows(everyone, 0 * top)
             found, complete = region.candidates(everyone[~simple], top, self.gains.objective)
-            kept = simple[frontier.customer]
-            if not complete:
-                kept |= region.allows(frontier.customer, frontier.policy)
+            kept = simple[frontier.customer] | (not complete)
+            kept &= region.allows(frontier.customer, frontier.policy)
             if kept.any():
                 found = Candidates.join([found, frontier.where(kept)])
             knapsack = Knapsack(found.grouped(len(everyone)), self.weights)
