@@ -6,7 +6,7 @@ import pandas as pd
 
 from outlay.checks import channel_checks
 from outlay.estimators.execution import one_blas_thread
-from outlay.planning.calendar import first_day, make_calendar, owners_of
+from outlay.planning.calendar import first_day, make_calendar
 from outlay.planning.checks import plan_checks
 from outlay.planning.comparison import Comparison, compare_rules
 from outlay.planning.explanation import Explainer
@@ -43,7 +43,7 @@ def summarise_fit(groundwork: Groundwork, problem: Problem) -> dict[str, Any]:
 
 def plan_table(groundwork: Groundwork, scenario: Scenario, table: pd.DataFrame) -> pd.DataFrame:
     """With a row for everyone, and their owner and wallet."""
-    estimates, owners = groundwork.estimates, owners_of(scenario, groundwork.attributes(scenario))
+    estimates, owners = groundwork.estimates, groundwork.owners(scenario)
     table = estimates.for_everyone(table)
     if owners is not None:
         table["owner"] = owners.reindex(table["customer_id"], fill_value="").array
@@ -84,7 +84,7 @@ def make_plan(groundwork: Groundwork, scenario: Scenario) -> PlanResult:
         **finances.summary(),
         "reconciliation": reconcile(groundwork.estimates, finances),
     }
-    owners = owners_of(scenario, groundwork.attributes(scenario))
+    owners = groundwork.owners(scenario)
     reasons = explainer.reasons()
     reasons.insert(1, "p_active", groundwork.estimates.preset.active_chance())
     reasons.insert(2, "clv_without_contact", plan.table["clv"] - plan.table["gain"])

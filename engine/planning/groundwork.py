@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from outlay.errors import InputError
 from outlay.estimators.arrays import Flags, Floats
@@ -14,6 +15,7 @@ from outlay.fitting import Ahead, Estimates, look_ahead
 from outlay.optimizers import genetic
 from outlay.planning.appraisal import Appraiser
 from outlay.planning.budget import Allocation, contacts_today
+from outlay.planning.calendar import owners_of
 from outlay.planning.evidence import Evidence, weigh_evidence
 from outlay.planning.headroom import cap_by_wallets
 from outlay.planning.money import annuity, rates_of
@@ -73,6 +75,10 @@ class Groundwork:
 
     def attributes(self, scenario: Scenario) -> Attributes:
         return self._keep("attributes", None, lambda: self.estimates.attributes(scenario))
+
+    def owners(self, scenario: Scenario) -> "pd.Series[str] | None":
+        column = scenario.plan.owner_column
+        return self._keep("owners", column, lambda: owners_of(scenario, self.attributes(scenario)))
 
     @cached_property
     def scores(self) -> dict[str, Scores | Unavailable]:

@@ -45,6 +45,10 @@ class Chooser:
         region, costs = self.stage.region, self.planner.rates.costs[:, self.planner.planned]
         return region.mend(region.low, region.low, lambda *policies: -cost_of(costs, *policies))
 
+    @cached_property
+    def _extra_at_least(self) -> Floats:
+        return self.appraiser.extra(self.least)[0]
+
     def by_score(self, policies: Integers, scores: Scores | Unavailable) -> Choice | Unavailable:
         """From the top until the budget is spent."""
         if isinstance(scores, Unavailable):
@@ -66,7 +70,7 @@ class Chooser:
         if isinstance(proposal, Unavailable):
             return {name: proposal}
         appraiser, policies = self.appraiser, self.stage.region.nearest(proposal.policies)
-        extra, floor = appraiser.extra(policies)[0], appraiser.extra(self.least)[0]
+        extra, floor = appraiser.extra(policies)[0], self._extra_at_least
         clv = appraiser.mean_clv(policies, extra)
         values: list[Floats] = [
             floor - appraiser.cost_of(self.least),

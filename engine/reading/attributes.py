@@ -1,7 +1,7 @@
 """The columns of the customers table, and the wallet's, that a plan's settings name."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,10 +13,6 @@ from outlay.reading import cells
 from outlay.reading.headers import plain
 from outlay.reading.tables import Table
 from outlay.reading.traits import customer_rows
-
-
-def _same(first: str, second: str) -> bool:
-    return plain(first) == plain(second)
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class Attributes:
         headers: Iterable[str] = (
             [] if self.table is None or column == "customer_id" else self.table.frame.columns
         )
-        return next((header for header in headers if _same(header, column)), None)
+        return next((header for header in headers if plain(header) == plain(column)), None)
 
     def has(self, column: str) -> bool:
         return self._header(column) is not None or column in self._derived
@@ -80,7 +76,7 @@ class Attributes:
             return self._derived[column].to_numpy(dtype=float)
         table, ids = self._rows
         given = cells.as_text(table.frame[header]) != ""
-        table = replace(table, headers={column: header}).only(given)
+        table = table.with_columns({column: header}).only(given)
         values = cells.numbers(table, column, self.decimal)
         if (outside := ~values.between(*within)).any():
             problem = f"is not from {within[0]:g} to {within[1]:g}, as {key} needs."

@@ -2,10 +2,10 @@
 
 import datetime
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ import pandas as pd
 from outlay.reading import date_forms, number_forms
 from outlay.reading.table import AmbiguousError, Mask, Table
 from outlay.reading.table import Column as Column
+
+Meaning = TypeVar("Meaning")
 
 YEARS = range(1971, 2200)
 STRAY_AMOUNT_RATIO = 100
@@ -74,6 +76,11 @@ def fold(labels: Iterable[str]) -> Column:
     """Labels match whatever their case, their form of Unicode and any closing full stop."""
     forms = (unicodedata.normalize("NFKC", label).casefold() for label in labels)
     return pd.Series([form.strip().removesuffix(".") for form in forms], dtype=str)
+
+
+def by_label(meanings: Mapping[str, Meaning]) -> dict[str, Meaning]:
+    """Keyed so that folded cells find them."""
+    return dict(zip(fold(meanings), meanings.values(), strict=True))
 
 
 def folded(table: Table, column: str) -> Column:

@@ -1,6 +1,5 @@
 """The contact log: ordinary outbound contacts, those tied to a deal, and inbound ones."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -113,7 +112,7 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
     ledger.rows["count"] = _counts(table, data.decimal)
     places = {name: place for place, name in enumerate(scenario.channels)}
     labels = cells.folded(table, "channel")
-    channel = labels.map(_by_label(scenario.channel_of_label())).map(places)
+    channel = labels.map(cells.by_label(scenario.channel_of_label())).map(places)
     ledger.rows["channel"] = channel.fillna(-1).astype("int64")
     web = labels.isin(cells.fold(data.web_labels))
     # A customer's visit to the website is theirs, unless the log or a channel says otherwise.
@@ -147,10 +146,6 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
     return ContactLog(rows, len(purchases.buyers), len(places), periods, begins, ends, account)
 
 
-def _by_label(meanings: Mapping[str, str]) -> dict[str, str]:
-    return dict(zip(cells.fold(meanings), meanings.values(), strict=True))
-
-
 def _counts(table: Table, decimal: str | None) -> cells.Column:
     if not table.has("count"):
         return pd.Series(1.0, index=table.frame.index)
@@ -168,7 +163,7 @@ def _kinds(table: Table, data: Data, presumed_inbound: cells.Column) -> cells.Co
     kinds[presumed_inbound] = "inbound"
     if table.has("direction"):
         written = cells.folded(table, "direction")
-        direction = written.map(DIRECTIONS | _by_label(data.directions))
+        direction = written.map(DIRECTIONS | cells.by_label(data.directions))
         if direction.isna().any():
             problem = "is not a direction. Give it as outbound or inbound under [data.directions]."
             table.refuse("direction", direction.isna(), problem)

@@ -84,9 +84,7 @@ def _channels(table: Table, scenario: Scenario) -> cells.Column:
     known = dict.fromkeys(WORDS_FOR_EVERY, EVERY_CHANNEL)
     known |= {label: places[name] for label, name in scenario.channel_of_label().items()}
     known |= places
-    channel = cells.folded(table, "channel").map(
-        dict(zip(cells.fold(known), known.values(), strict=True))
-    )
+    channel = cells.folded(table, "channel").map(cells.by_label(known))
     if channel.isna().any():
         cure = f"Write one of {', '.join(places)}, or leave it empty for all of them."
         table.refuse("channel", channel.isna(), f"is not a channel. {cure}")
