@@ -23,7 +23,7 @@ import outlay
 from outlay.estimators.arrays import owners
 from outlay.estimators.diagnostics import convergence
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases import coefficients
+from outlay.estimators.purchases.paper import coefficients
 from outlay.estimators.purchases.paper.posterior import sample_paper
 from outlay.estimators.purchases.paper.spells import TIMING_LAGS
 from outlay.estimators.purchases.sampling import Sampling
@@ -140,7 +140,7 @@ def fit_ours(fit):
     loadings = [
         [coefficients.loadings_of(model.probit_parts(draw)) for draw in trace] for trace in traces
     ]
-    plain = np.flatnonzero(model.prior.free[: model.probit.start + model.layout.columns])
+    plain = np.arange(model.probit.start + model.layout.columns)
     names = [model.prior.names[place] for place in plain] + [f"sd.{name}" for name in varying]
     names += [f"correlation.{first}.{second}" for first, second in combinations(varying, 2)]
     return (

@@ -13,8 +13,8 @@ import pandas as pd
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import Execution
+from outlay.estimators.purchases.extended.posterior import Posterior
 from outlay.estimators.purchases.paper.posterior import PaperPosterior
-from outlay.estimators.purchases.posterior import Posterior
 from outlay.fitting import WHAT_A_PLAN_NEEDS, Estimates, can_plan, margin_measure
 from outlay.forecasting import make_forecast
 from outlay.loading import Overrides, load_scenario, unpack

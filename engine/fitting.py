@@ -7,24 +7,22 @@ import pandas as pd
 
 from outlay.checks import chains_disagree, fit_checks
 from outlay.errors import InputError
-from outlay.estimators.arrays import DAYS_A_MONTH, Floats
+from outlay.estimators.arrays import DAYS_A_MONTH
 from outlay.estimators.execution import Execution, one_blas_thread
-from outlay.estimators.purchases.history import jitter
-from outlay.estimators.purchases.traits import with_traits
-from outlay.estimators.response.clock import steady_history
+from outlay.estimators.purchases.history import Purchases, Speeds
+from outlay.estimators.response.clock import steady_purchases
 from outlay.estimators.response.lift import Lift
 from outlay.estimators.response.measure import measure_response
 from outlay.planning.evidence import Finding, examine, measure_lifts
-from outlay.planning.scores import expected_rfm
 from outlay.planning.valuation import Outlook
 from outlay.presenting.inputs import match_sentence
 from outlay.presets import Preset
 from outlay.presets.extended import fit_extended
 from outlay.presets.paper import fit_paper
 from outlay.reading.attributes import Attributes
-from outlay.reading.covariates import derive_covariates
+from outlay.reading.covariates import Covariates, derive_covariates
 from outlay.reading.logs import Logs
-from outlay.scenarios.schema import Economics, Scenario
+from outlay.scenarios.schema import Economics, Model, Scenario
 from outlay.summary import summarise_inputs
 from outlay.verdicts import Check
 from outlay.wallets.inputs import WalletInputs
@@ -81,9 +79,7 @@ class Estimates:
     preset: Preset
     findings: dict[int, Finding]
     lifts: dict[int, Lift]
-    sweeps: int  # for each chain, after any doubling
-    ahead: Ahead  # over the horizon that it was fitted for
-    rfm: Floats  # over the next 12 months
+    ahead: Ahead | None = None  # kept from a plan, whose horizon the next may share
     wallets: PlanWallets | None = None
 
     def attributes(self, scenario: Scenario) -> Attributes:
@@ -100,7 +96,7 @@ class Estimates:
         logs, preset = self.logs, self.preset
         return summarise_inputs(scenario, logs.purchases.ends, logs.inputs) | {
             "covariates": {"used": preset.covariates.used, "not_used": preset.covariates.not_used},
-            "model": preset.describe() | {"sweeps": self.sweeps},
+            "model": preset.describe(),
             "checks": [check.entry() for check in checks],
         }
 
@@ -117,6 +113,7 @@ class Estimates:
         return rows.reset_index()
 
 
+@one_blas_thread
 def look_ahead(preset: Preset, economics: Economics) -> Ahead:
     months, outlook = economics.horizon_months, preset.look_ahead(economics)
     checks = fit_checks(preset, outlook.total, months * DAYS_A_MONTH)
@@ -154,8 +151,7 @@ def _estimate_purchases(
 ) -> Estimates:
     """The response first: `extended` takes it out of the history, and `paper` is checked by it."""
     purchases = logs.purchases.purchases(measure)
-    history = steady = jitter(purchases, execution.stream("jitter"))
-    findings, measured = {}, {}
+    responses, findings = {}, {}
     if logs.contacts:
         contacts = logs.contacts.for_response(logs.purchases.periods)
         responses = measure_response(purchases, contacts, logs.traits, execution)
@@ -165,32 +161,33 @@ def _estimate_purchases(
             for place, response in responses.items()
             if findings[place].conclusive and not channels[place].stated
         }
-        if responses:
-            steady, recent = steady_history(
-                history, contacts, responses, purchases.period_days, execution
-            )
-            measured = {place: (response, recent[place]) for place, response in responses.items()}
-    covariates = derive_covariates(scenario, logs)
-    model = scenario.model
+    steady, speeds, measured = purchases, Speeds.steady(purchases), {}
+    if responses:
+        steady, speeds, recent = steady_purchases(purchases, contacts, responses, execution)
+        measured = {place: (response, recent[place]) for place, response in responses.items()}
+    covariates, model = derive_covariates(scenario, logs), scenario.model
+    if model.purchases == "paper":
+        preset: Preset = _fit_paper_until_agreed(model, purchases, covariates, execution)
+    else:
+        preset = fit_extended(model, logs, steady, speeds, covariates, execution)
+    draws = len(preset.posterior.population)
+    lifts = measure_lifts(logs, list(scenario.channels), findings, measured, draws, execution)
+    return Estimates(logs, measure, preset, findings, lifts)
+
+
+def _fit_paper_until_agreed(
+    model: Model, purchases: Purchases, covariates: Covariates, execution: Execution
+) -> Preset:
     for doubling in range(model.doublings + 1):
         longer = model.model_copy(
             update={"warmup": model.warmup << doubling, "sweeps": model.sweeps << doubling}
         )
         if doubling:
             execution.say(f"The chains disagree, so they run again for {longer.sweeps:,} sweeps.")
-        preset: Preset
-        if model.purchases == "paper":
-            preset = fit_paper(longer, purchases, history, covariates, execution)
-        else:
-            explained = with_traits(steady, logs.traits)
-            preset = fit_extended(longer, purchases, explained, covariates, execution)
+        preset = fit_paper(longer, purchases, covariates, execution)
         # Judged over the default horizon, so that the economics have no say in the fit.
-        if not chains_disagree((ahead := look_ahead(preset, Economics())).checks):
+        if doubling == model.doublings or not chains_disagree(
+            look_ahead(preset, Economics()).checks
+        ):
             break
-    if not ahead.covers(scenario.economics):
-        ahead = look_ahead(preset, scenario.economics)
-    draws = len(preset.posterior.population)
-    lifts = measure_lifts(logs, list(scenario.channels), findings, measured, draws, execution)
-    return Estimates(
-        logs, measure, preset, findings, lifts, longer.sweeps, ahead, expected_rfm(preset)
-    )
+    return preset

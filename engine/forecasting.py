@@ -9,7 +9,7 @@ import pandas as pd
 from outlay.checks import fit_checks
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
-from outlay.estimators.purchases.projection import Paths
+from outlay.estimators.purchases.paths import Paths
 from outlay.fitting import Estimates
 from outlay.presets import Preset
 from outlay.reading.checks import input_checks
@@ -24,6 +24,7 @@ from outlay.uncertainty import bounds, interval
 class Prediction(NamedTuple):
     """Customers by draws, as in `Paths`."""
 
+    active: Floats
     purchases: Floats
     counted: Floats
     expected: Floats
@@ -44,7 +45,13 @@ class Prediction(NamedTuple):
 def predict(preset: Preset, days: float) -> Prediction:
     def totals(paths: Paths) -> Floats:
         return np.array(
-            [paths.purchases, paths.counted, paths.expected[..., 0], paths.sampled[..., 0]]
+            [
+                paths.active,
+                paths.purchases,
+                paths.counted,
+                paths.expected[..., 0],
+                paths.sampled[..., 0],
+            ]
         )
 
     return Prediction(*np.concatenate(preset.project(days, totals), axis=1))
@@ -63,7 +70,7 @@ def make_forecast(
     checks = [*fit_checks(preset, found.expected.sum(axis=0), days), *input_checks(logs)]
     refuse_if_failed(summary := estimates.summarise(scenario, checks))
     table = found.table("revenue").drop(columns=["purchases_low", "purchases_high"])
-    table["p_active"] = preset.active_chance()
+    table["p_active"] = found.active.mean(axis=1)
     purchases, revenue = found.purchases.sum(axis=0), found.sampled.sum(axis=0)
     summary["forecast"] = {
         "until": f"{last_day:%Y-%m-%d}",

@@ -7,7 +7,7 @@ from typing import Literal
 
 from outlay.estimators.execution import Execution
 from outlay.fits import Fit
-from outlay.fitting import Estimates, Measure, estimate
+from outlay.fitting import Estimates, Measure, estimate, look_ahead
 from outlay.forecasting import forecast_span
 from outlay.planning.restrictions import read_lists
 from outlay.reading.logs import read_logs, read_tables
@@ -46,7 +46,10 @@ def obtain_fit(
         if purpose == "plan" and scenario.channels:
             read_lists(scenario, logs)
         survey = read_wallets(scenario, read, logs.purchases) if "survey" in read else None
-        return estimate(scenario, logs, measure, execution, survey)
+        found = estimate(scenario, logs, measure, execution, survey)
+        if purpose == "forecast":
+            return found
+        return replace(found, ahead=look_ahead(found.preset, scenario.economics))
 
     # A forecast and a plan share a fit, unless the plan reads wallets too.
     firm = scenario.data.simulation

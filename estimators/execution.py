@@ -17,15 +17,22 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+# No "nnan" or "ninf": samplers rely on infinities to reject a proposal.
+_FAST_MATH = frozenset({"reassoc", "contract"})
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that releases the GIL, caching it where a folder is writable."""
-    # No "nnan" or "ninf": samplers rely on infinities to reject a proposal.
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(
-        function
-    )
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=set(_FAST_MATH))(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function into the kernels that call it, whose loops can then vectorise."""
+    options = {"error_model": "numpy", "fastmath": {"contract", "arcp"}, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @cache

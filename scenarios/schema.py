@@ -10,6 +10,9 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -127,6 +130,28 @@ class Wallet(Section):
         return self
 
 
+def _or_else(wanted: str) -> WrapValidator:
+    """One message for a key of several types, where pydantic would give each type's."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"give {wanted}") from None
+
+    return WrapValidator(validate)
+
+
+Seasonality = Annotated[
+    Literal["auto", "none"] | Annotated[list[PositiveFloat], Field(min_length=12, max_length=12)],
+    _or_else('"auto", "none", or 12 numbers above zero: each month\'s sales a day, from January'),
+]
+Growth = Annotated[
+    Literal["auto"] | Annotated[float, Field(ge=-0.9, le=1)],
+    _or_else('"auto", or a share from -0.9 to 1, such as 0.05 for 5% a year'),
+]
+
+
 class Model(Section):
     purchases: Literal["extended", "paper"] = "extended"
     segments: Literal[1, 2, 3, 4, "auto"] = 2
@@ -135,21 +160,23 @@ class Model(Section):
     warmup: int = Field(default=200, ge=50, le=100_000)
     sweeps: int = Field(default=400, ge=20, le=100_000)
     draws: int = Field(default=100, ge=20, le=1000)
-    doublings: int = Field(default=2, ge=0, le=5)
+    doublings: int = Field(default=3, ge=0, le=5)
+    seasonality: Seasonality = "auto"
+    yearly_growth: Growth = "auto"
 
     @model_validator(mode="before")
     @classmethod
     def _longer_for_the_paper(cls, settings: Any) -> Any:
         """Its parameters are themselves a result, and need more sweeps than a forecast does."""
         is_paper = isinstance(settings, dict) and settings.get("purchases") == "paper"
-        return {"warmup": 300, "sweeps": 1000} | settings if is_paper else settings
+        return {"warmup": 300, "sweeps": 1000, "doublings": 2} | settings if is_paper else settings
 
     @model_validator(mode="after")
-    def _two_segments(self) -> Self:
+    def _own_keys(self) -> Self:
         if self.purchases == "extended" and self.segments != 2:
-            raise ValueError(
-                'the extended model has 2 segments; for others, set purchases = "paper"'
-            )
+            raise ValueError('segments belong to the paper\'s model; set purchases = "paper"')
+        if self.purchases == "paper" and (self.seasonality, self.yearly_growth) != ("auto", "auto"):
+            raise ValueError('seasonality and yearly_growth need purchases = "extended"')
         return self
 
 

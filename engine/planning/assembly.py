@@ -86,7 +86,7 @@ def make_plan(groundwork: Groundwork, scenario: Scenario) -> PlanResult:
     }
     owners = groundwork.owners(scenario)
     reasons = explainer.reasons()
-    reasons.insert(1, "p_active", groundwork.estimates.preset.active_chance())
+    reasons.insert(1, "p_active", problem.response.ahead.outlook.active)
     reasons.insert(2, "clv_without_contact", plan.table["clv"] - plan.table["gain"])
     return PlanResult(
         plan=tables[comparison.rule],

@@ -69,7 +69,7 @@ def compare_rules(groundwork: Groundwork, problem: Problem) -> Comparison:
     choices: dict[str, Choice | Unavailable] = {"current": Choice(current)}
     for name, proposal in proposals.items():
         choices |= chooser.select_customers(name, proposal)
-    for name, scores in groundwork.scores.items():
+    for name, scores in groundwork.scores(problem.response).items():
         choices[name] = chooser.by_score(today, scores)
     choices["joint"] = joint
     affordable = not planner.constraints.broken_by(current.total, allowance.annual)

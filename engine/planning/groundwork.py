@@ -80,10 +80,12 @@ class Groundwork:
         column = scenario.plan.owner_column
         return self._keep("owners", column, lambda: owners_of(scenario, self.attributes(scenario)))
 
-    @cached_property
-    def scores(self) -> dict[str, Scores | Unavailable]:
-        logs = self.estimates.logs
-        return {"esp": esp_scores(logs), "rfm": rfm_scores(logs, self.estimates.rfm)}
+    def scores(self, response: Response) -> dict[str, Scores | Unavailable]:
+        logs, ahead = self.estimates.logs, response.ahead
+        return {
+            "esp": self._keep("esp", None, lambda: esp_scores(logs)),
+            "rfm": self._keep("rfm", ahead.months, lambda: rfm_scores(logs, ahead.outlook.rfm)),
+        }
 
     def problem(self, scenario: Scenario) -> Problem:
         economics, attributes = scenario.economics, self.attributes(scenario)
@@ -151,7 +153,7 @@ class Groundwork:
     def _response(self, scenario: Scenario, span: tuple[int, float]) -> Response:
         estimates, economics = self.estimates, scenario.economics
         logs, preset, ahead = estimates.logs, estimates.preset, estimates.ahead
-        if not ahead.covers(economics):
+        if not (ahead and ahead.covers(economics)):
             ahead = self._keep("ahead", span, lambda: look_ahead(preset, economics))
         today, draws = contacts_today(scenario, logs), len(preset.posterior.population)
         evidence = weigh_evidence(
@@ -169,6 +171,6 @@ class Groundwork:
         if outside is not None:
             policies = today.ordinary[:, [channel.planned for channel in evidence]]
             valuation = cap_by_wallets(
-                valuation, economics, policies, outside, preset.active_chance()
+                valuation, economics, policies, outside, ahead.outlook.active
             )
         return Response(today, evidence, ahead, valuation)

@@ -6,7 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from outlay.estimators.arrays import DAYS_A_MONTH, Floats, Integers, chunks, starts_from
+from outlay.estimators.arrays import (
+    DAYS_A_MONTH,
+    DAYS_A_YEAR,
+    Floats,
+    Integers,
+    chunks,
+    starts_from,
+)
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.paper.frequency import channel_index, frozen_index
 from outlay.estimators.purchases.paper.knots import Knots, at_index, find_knots, mean_over_grid
@@ -116,7 +123,13 @@ def look_ahead(posterior: PaperPosterior, economics: Economics, execution: Execu
     total = at_index(knots, volumes[0], _index(posterior, ())).sum(axis=0)
     monthly = simulate(posterior, days, months, lambda found: found.paths().by_month(), execution)
     profiles, sampled = zip(*monthly, strict=True)
-    return Outlook(volumes, total, np.concatenate(profiles), np.sum(sampled, axis=0))
+    rfm = np.concatenate(
+        simulate(posterior, DAYS_A_YEAR, 1, lambda found: found.paths().rfm(1), execution)
+    )
+    # The paper's customers never leave.
+    return Outlook(
+        volumes, total, np.concatenate(profiles), np.sum(sampled, axis=0), np.ones(len(rfm)), rfm
+    )
 
 
 def value_by_index(

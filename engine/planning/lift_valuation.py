@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from outlay.estimators.arrays import DAYS_A_MONTH, Floats, Integers, chunks
+from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, chunks
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases.posterior import Posterior
-from outlay.estimators.purchases.projection import Paths, project
+from outlay.estimators.purchases.extended.posterior import Posterior
+from outlay.estimators.purchases.extended.projection import project
+from outlay.estimators.purchases.paths import Paths
 from outlay.estimators.response.lift import Lift
 from outlay.optimizers.frontier import ValueTable, efficient_policies
 from outlay.planning.money import month_weights
@@ -63,21 +64,32 @@ class LiftValuation(Valuation):
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
-def look_ahead(
-    posterior: Posterior, period_days: float, economics: Economics, execution: Execution
-) -> Outlook:
+def look_ahead(posterior: Posterior, economics: Economics, execution: Execution) -> Outlook:
     weights, months = month_weights(economics), economics.horizon_months
 
-    def discount(paths: Paths) -> tuple[Floats, Floats, Floats]:
-        first_year = paths.expected[:, :, :12] @ weights[:12]
-        volumes = [paths.expected @ weights, first_year, paths.sampled @ weights]
-        return np.array(volumes, np.float32), *paths.by_month()
+    steps = max(months, 12)
+    # Steps by the whole horizon and its first year.
+    spans = np.pad(weights, (0, steps - months))[:, None] * (
+        np.arange(steps)[:, None] < [steps, 12]
+    )
 
-    parts = project(posterior, months * DAYS_A_MONTH, months, period_days, discount, execution)
-    chunked, profiles, sampled = zip(*parts, strict=True)
+    def summarise(paths: Paths) -> tuple[Floats, ...]:
+        volumes = np.array(
+            [*np.moveaxis(paths.expected @ spans, 2, 0), paths.sampled @ spans[:, 0]], np.float32
+        )
+        return volumes, *paths.by_month(), paths.active.mean(axis=1), paths.rfm(12)
+
+    parts = project(posterior, steps * DAYS_A_MONTH, steps, summarise, execution, DAYS_A_YEAR)
+    chunked, profiles, sampled, active, rfm = zip(*parts, strict=True)
     volumes = np.concatenate(chunked, axis=1)
-    total = volumes[0].sum(axis=0, dtype=float)
-    return Outlook(volumes, total, np.concatenate(profiles), np.sum(sampled, axis=0))
+    return Outlook(
+        volumes,
+        volumes[0].sum(axis=0, dtype=float),
+        np.concatenate(profiles)[:, :months],
+        np.sum(sampled, axis=0)[:, :months],
+        np.concatenate(active),
+        np.concatenate(rfm),
+    )
 
 
 def value_by_lifts(outlook: Outlook, lifts: list[Lift], execution: Execution) -> LiftValuation:

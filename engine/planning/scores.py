@@ -8,8 +8,6 @@ import pandas as pd
 
 from outlay.estimators import scores
 from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats
-from outlay.estimators.purchases.projection import Paths
-from outlay.presets import Preset
 from outlay.reading.logs import Logs
 from outlay.reading.periods import DAY
 
@@ -92,17 +90,6 @@ def esp_scores(logs: Logs) -> Scores | Unavailable:
         f"Scores the next {period.days / DAYS_A_MONTH:.0f} months, from the last {len(starts)} "
         "such periods.",
     )
-
-
-def expected_rfm(preset: Preset) -> Floats:
-    """Customers by silence, purchases and money, over the next 12 months."""
-
-    def means(paths: Paths) -> Floats:
-        return np.asarray(
-            np.mean([paths.silence, paths.purchases, paths.expected[..., 0]], axis=2).T
-        )
-
-    return np.concatenate(preset.project(DAYS_A_YEAR, means))
 
 
 def rfm_scores(logs: Logs, predicted: Floats) -> Scores:

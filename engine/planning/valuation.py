@@ -26,6 +26,8 @@ class Outlook(NamedTuple):
     total: Floats  # draws of the expected volume
     profile: Floats  # customers by months: the mean, undiscounted
     sampled: Floats  # draws by months: the total with lapse and amounts drawn too, undiscounted
+    active: Floats  # each customer's chance of not having lapsed
+    rfm: Floats  # customers by expected silence, purchases and money, over the next 12 months
 
 
 class Volumes(NamedTuple):

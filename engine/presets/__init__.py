@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import Execution
+from outlay.estimators.purchases.extended.posterior import Posterior
 from outlay.estimators.purchases.paper.posterior import PaperPosterior
-from outlay.estimators.purchases.posterior import Posterior
-from outlay.estimators.purchases.projection import Paths, Summary
+from outlay.estimators.purchases.paths import Paths, Summary
 from outlay.estimators.purchases.sampling import Sampling
 from outlay.planning.evidence import Evidence
 from outlay.planning.valuation import Outlook, Valuation
@@ -19,7 +18,9 @@ from outlay.verdicts import Check
 
 
 def sampling_of(model: Model) -> Sampling:
-    return Sampling(model.chains, model.warmup, model.sweeps, min(model.draws, model.sweeps))
+    return Sampling(
+        model.chains, model.warmup, model.sweeps, min(model.draws, model.sweeps), model.doublings
+    )
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,6 @@ class Preset(ABC):
     @abstractmethod
     def valuation(self, outlook: Outlook, evidence: list[Evidence]) -> Valuation:
         """Of the planned channels."""
-
-    @abstractmethod
-    def active_chance(self) -> Floats:
-        """That each customer has not lapsed."""
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

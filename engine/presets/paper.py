@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.covariates import to_natural
-from outlay.estimators.purchases.history import History, Purchases
+from outlay.estimators.purchases.history import Purchases, jitter
 from outlay.estimators.purchases.paper.comparison import Scored, choose_segments, score_segments
 from outlay.estimators.purchases.paper.model import specify
 from outlay.estimators.purchases.paper.posterior import PaperPosterior, sample_paper
 from outlay.estimators.purchases.paper.projection import simulate
 from outlay.estimators.purchases.paper.spells import build_spells
-from outlay.estimators.purchases.projection import Paths, Summary
+from outlay.estimators.purchases.paths import Paths, Summary
 from outlay.planning.evidence import Evidence
 from outlay.planning.index_valuation import look_ahead, value_by_index
 from outlay.planning.valuation import Outlook, Valuation
@@ -33,6 +32,7 @@ class PaperPreset(Preset):
     posterior: PaperPosterior
     replay: Check
     by_segments: dict[int, Scored]  # where they were chosen by log CPO
+    sweeps: int
 
     def project(self, days: float, summarise: Callable[[Paths], Summary]) -> list[Summary]:
         return simulate(
@@ -54,10 +54,6 @@ class PaperPreset(Preset):
         }
         return value_by_index(outlook, self.posterior, supported, self.execution)
 
-    def active_chance(self) -> Floats:
-        """The paper's customers never leave."""
-        return np.ones(self.posterior.spells.customers)
-
     def describe(self) -> dict[str, Any]:
         posterior = self.posterior
         parameters = {
@@ -75,6 +71,7 @@ class PaperPreset(Preset):
         }
         described = {
             "purchases": "paper",
+            "sweeps": self.sweeps,
             "segments": posterior.model.segments,
             "segment_shares": posterior.segment_shares,
             "parameters": parameters,
@@ -114,14 +111,14 @@ class PaperPreset(Preset):
 def fit_paper(
     model: Model,
     purchases: Purchases,
-    history: History,
     covariates: Covariates,
     execution: Execution,
 ) -> PaperPreset:
+    history = jitter(purchases, execution.stream("jitter"))
     contacts, sampling = list(covariates.contacts.values()), sampling_of(model)
     spells = build_spells(purchases, history, contacts, covariates.relationship, covariates.traits)
     scores = score_segments(spells, True, sampling, execution) if model.segments == "auto" else {}
     count = choose_segments(scores) if model.segments == "auto" else model.segments
     posterior = sample_paper(spells, specify(spells, count), sampling, execution)
     replay = replay_check(posterior, execution)
-    return PaperPreset(posterior, covariates, history.end, execution, replay, scores)
+    return PaperPreset(posterior, covariates, history.end, execution, replay, scores, model.sweeps)

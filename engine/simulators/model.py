@@ -1,24 +1,16 @@
 """A firm drawn from the `extended` model itself."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.special import expit, ndtr
 
-from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, starts_from
-from outlay.estimators.purchases import extended, propensity, regression
-from outlay.estimators.purchases.drift import PERSISTENCE
-from outlay.estimators.purchases.history import (
-    EPOCH_DAYS,
-    History,
-    plain_history,
-    spell_lengths,
-    terms_of_spells,
-    timing_design,
-)
+from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, chunks
+from outlay.estimators.purchases.extended import beliefs
+from outlay.estimators.purchases.extended.activity import Usual
+from outlay.estimators.purchases.extended.parameters import in_natural_units
+from outlay.estimators.purchases.extended.projection import draw_noise, draw_spells
 from outlay.estimators.response.memory import USUAL_MEMORY
 from outlay.scenarios.simulation import Simulation
 from outlay.simulators.firm import (
@@ -39,117 +31,76 @@ USUAL_CONTACTS = (5, 16)
 LOADINGS = {"timing": (1, 0), "amounts": (0, 1), "split": (1, -1), "none": (0, 0)}
 
 
-@dataclass(frozen=True)
-class Effects:
-    propensity: Floats
-    timing_frailty: Floats
-    amount_frailty: Floats
-    drift: Floats  # customers by epochs
+PARAMETERS = {
+    "timing": (0, 0.1, 0, 0.25, -0.2, 0.35, 0.15, 0.8),
+    "amounts": (0, -0.1, -0.4, 0.3, -0.5, 0.1, 0.4),
+    "link": (0.3, 0.2),
+    "drift": (5.3,),
+    "lapse": (0.4, -0.5, 0.4, 0.7, 0, -0.2),
+}
 
 
-def draw_effects(
-    parameters: Floats, customers: int, days: int, random: np.random.Generator
-) -> Effects:
-    shocks = random.standard_normal((customers, math.ceil(days / EPOCH_DAYS)))
-    shocks[:, 1:] *= math.sqrt(1 - PERSISTENCE**2)
-    timing, amounts = (
-        np.exp(parameters[block][regression.CONCENTRATION])
-        for block in (extended.TIMING, extended.AMOUNTS)
-    )
-    return Effects(
-        random.standard_normal(customers),
-        random.gamma(timing, 1 / timing, customers),
-        random.gamma(amounts, 1 / amounts, customers),
-        lfilter([1], [1, -PERSISTENCE], shocks),
-    )
-
-
-def draw_history(
+def draw_purchases(
     parameters: Floats,
-    effects: Effects,
-    first_day: Floats,
+    usual: Usual,
+    first_day: Integers,
     speed: Floats,
-    usual_spell: float,
-    most: int,
     random: np.random.Generator,
-) -> tuple[History, Floats]:
-    """Purchases on a clock whose `speed` is customers by days, and who has yet to lapse.
-
-    A customer stops at `most` purchases.
-    """
-    count, days = speed.shape
-    heavy_share = ndtr(propensity.own_index(parameters[extended.SEGMENTS], effects.propensity))
-    # All customers' clocks end to end, so that one interpolation serves them all.
-    clock = np.append(0, np.cumsum(speed))
-    calendar = np.arange(len(clock), dtype=float)
-
-    def draw(block: slice, label: Floats, design: Floats, frailty: Floats) -> Floats:
-        table = regression.by_segment(parameters[block], design.shape[1])[label.astype(int)]
-        shape, power = np.exp(table[:, :2]).T
-        log_scale = (table[:, regression.COEFFICIENTS :] * design).sum(axis=1)
-        core = np.maximum(random.standard_gamma(shape), 1e-300) / np.maximum(shape * frailty, 1e-6)
-        return np.asarray(np.exp((log_scale + np.log(core) / power).clip(-300, 300)))
-
-    who, day, active = np.arange(count), first_day, np.ones(count)
-    label = 1.0 * (random.random(count) < heavy_share)
-    purchases: list[tuple[Integers, Floats, Floats, Floats]] = []
-    while len(who) and len(purchases) < most:
-        amount = draw(extended.AMOUNTS, label, np.ones((len(who), 1)), effects.amount_frailty[who])
-        terms = terms_of_spells(np.full(len(who), len(purchases)), first_day[who], day, usual_spell)
-        active[who] = random.random(len(who)) >= expit(terms @ parameters[extended.LAPSE])
-        label = 1.0 * (random.random(len(who)) < heavy_share[who])
-        spell = draw(extended.TIMING, label, timing_design(terms), effects.timing_frailty[who])
-        spell *= np.exp(
-            -np.exp(parameters[extended.DRIFT_SCALE])
-            * effects.drift[who, (day // EPOCH_DAYS).astype(int)]
-        )
-        purchases.append((who, day, amount, spell))
-        day = (
-            np.interp(np.interp(who * days + day, calendar, clock) + spell, clock, calendar)
-            - who * days
-        )
-        stays = (active[who] > 0) & (day < days)
-        who, day, label = who[stays], day[stays], label[stays]
-    customer, when, amounts, spells = (
-        np.concatenate(column) for column in zip(*purchases, strict=True)
-    )
-    order, start = np.argsort(customer, kind="stable"), starts_from(np.bincount(customer))
-    last = order[start[1:] - 1]
-    spells[last] = spell_lengths(start, when[order], days)[start[1:] - 1]
-    events = (when[order], spells[order], amounts[order])
-    return plain_history(start, *events, float(days), usual_spell), active
-
-
-def _true_parameters(settings: Simulation) -> dict[str, float]:
-    spell, amount = (
-        math.log(DAYS_A_YEAR / settings.purchases_a_year),
-        math.log(settings.order_value),
-    )
-    slopes = (0.1, 0.05)
-    values = [
-        *(0.2, math.log(0.6)),
-        *(0.7, 0.0, spell + 0.35, *slopes, 1.2, 0.2, spell - 0.55, *slopes, 1.6, math.log(0.3)),
-        *(1.0, 0.0, amount - 0.7, 1.3, 0.0, amount + 0.2, 1.5, 0.0),
-        *(-2.6, 0.5, -0.5, 0.1, 0.0),
-    ]
-    return dict(zip(extended.prior(spell, amount).names, values, strict=True))
+) -> tuple[Integers, Integers, Floats, Floats]:
+    """Customer, day and amount, on a clock with `speed` by customer and day; and who is active."""
+    record, found, days = beliefs.new_lanes(), [], speed.shape[1]
+    active = np.zeros(len(first_day))
+    beliefs.set_law(lanes := record[0], 0, beliefs.LANES, parameters, usual)
+    for who in chunks(len(first_day), beliefs.LANES):
+        count, day, staying = len(who), first_day[who], np.ones(len(who), bool)
+        own = {name: lanes[name][..., :count] for name in beliefs.LANE_FIELDS.fields or ()}
+        clock, lane = np.cumsum(speed[who], axis=1) / usual.spell, np.arange(count)
+        beliefs.forget(lanes)
+        own["entry"][:] = np.log(day + 7.5) - usual.entry
+        for repeats in range(days):
+            beliefs.expect_amount(lanes, repeats, count)
+            own["amount"][:] = own["mean_amount"] * [
+                draw_noise(lanes, one, random) for one in range(count)
+            ]
+            found.append((who[staying], day[staying], usual.amount * own["amount"][staying]))
+            beliefs.observe_amount(lanes, count)
+            beliefs.expect_spell(lanes, repeats, count)
+            own["first"][:], own["log_through"][:] = random.random(count), -np.inf
+            draw_spells(lanes, count)
+            opened = clock[lane, day]
+            due = np.maximum((clock < (opened + own["first"])[:, None]).sum(axis=1), day + 1)
+            then = np.minimum(due, days - 1)
+            for name, last in (("log_silent", then - 1), ("log_through", then)):
+                own[name][:] = np.log((clock[lane, last] - opened).clip(1e-300))
+            own["days"][:], own["tenure"][:] = then - day, day - first_day[who]
+            beliefs.observe_spell(lanes, count)
+            staying &= random.random(count) < np.exp(own["log_stay"])
+            active[who[staying & (due >= days)]] = 1
+            staying, day = staying & (due < days), then
+            if not staying.any():
+                break
+    customer, day, amount = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(customer, kind="stable")
+    return customer[order], day[order], amount[order], active
 
 
 def simulate(settings: Simulation) -> Firm:
     random = np.random.default_rng([settings.seed, 2])
-    count, days, named = settings.customers, log_days(settings), _true_parameters(settings)
-    parameters = np.array(list(named.values()))
-    effects = draw_effects(parameters, count, days, random)
-    first_day = random.uniform(0, days / 2, count)
+    count, days = settings.customers, log_days(settings)
+    parameters = np.concatenate(list(PARAMETERS.values()))
+    spell = DAYS_A_YEAR / settings.purchases_a_year
+    usual = Usual(spell, settings.order_value, math.log(days / 4), DAYS_A_YEAR, 1.5, 1.0, math.inf)
+    first_day = random.integers(days // 2, size=count)
+    favour = random.lognormal(0, 0.4, count)
     strength = random.normal(1, 0.3, (len(CHANNELS), count)).clip(0)
     weights, (on_timing, on_amounts) = USUAL_MEMORY.weights(1), LOADINGS[settings.response]
     decay = 0.5 ** (1 / USUAL_MEMORY.half_life)
 
     log_lift, logs, lifts = np.zeros((count, days)), [], {}
-    for name, usual, knots, curve, own in zip(
+    for name, contacted, knots, curve, own in zip(
         CHANNELS, USUAL_CONTACTS, KNOTS, LOG_LIFTS, strength, strict=True
     ):
-        chance = usual / DAYS_A_YEAR * np.sqrt(effects.timing_frailty / effects.amount_frailty)
+        chance = contacted / DAYS_A_YEAR * favour
         made = (random.random((count, days)) < chance[:, None]) & (
             np.arange(days) > first_day[:, None]
         )
@@ -161,23 +112,12 @@ def simulate(settings: Simulation) -> Firm:
         )
         lifts[name] = np.expm1((on_timing + on_amounts) * cycles).mean(axis=1).tolist()
 
-    history, active = draw_history(
-        parameters,
-        effects,
-        first_day,
-        np.exp(on_timing * log_lift),
-        DAYS_A_YEAR / settings.purchases_a_year,
-        days,
-        random,
-    )
-    customer, day = np.repeat(np.arange(count), np.diff(history.start)), history.day.astype(int)
-    amount = history.amount * np.exp(on_amounts * log_lift[customer, day])
+    speed = np.exp(on_timing * log_lift)
+    customer, day, amount, active = draw_purchases(parameters, usual, first_day, speed, random)
+    amount *= np.exp(on_amounts * log_lift[customer, day])
     customers = pd.DataFrame({"customer_id": customer_ids(count)})
     truth = customers.assign(
         active=active > 0,
-        propensity=effects.propensity,
-        timing_frailty=effects.timing_frailty,
-        amount_frailty=effects.amount_frailty,
         **{f"strength_{name}": values for name, values in zip(CHANNELS, strength, strict=True)},
     )
     contacts = (
@@ -186,6 +126,7 @@ def simulate(settings: Simulation) -> Firm:
         else None
     )
     transactions = log_rows(settings, customer, day, amount=amount.round(2))
+    named = {name: float(value) for name, value in in_natural_units(parameters, usual).items()}
     return Firm(
         settings, transactions, contacts, customers, truth, {"parameters": named, "lift": lifts}
     )

@@ -55,7 +55,7 @@ def cached(fingerprint: str, make: Callable[[], Estimates], execution: Execution
         execution.say("Using an earlier fit of the same data and settings.")
         return found
     found = make()
-    if sum(draws.nbytes for draws in found.preset.posterior.customers) > most:
+    if found.ahead and found.ahead.outlook.volumes.nbytes > most:
         return found
     with suppress(OSError):
         root.mkdir(0o700, parents=True, exist_ok=True)

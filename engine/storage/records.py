@@ -1,16 +1,18 @@
 """The only types that a stored fit may hold. Their names and fields are part of its format."""
 
 from outlay.estimators.diagnostics import Convergence
-from outlay.estimators.purchases.coefficients import Layout
 from outlay.estimators.purchases.covariates import Covariate, Scaling
-from outlay.estimators.purchases.history import History
+from outlay.estimators.purchases.extended.activity import Activity, Influences, Usual
+from outlay.estimators.purchases.extended.posterior import Posterior
+from outlay.estimators.purchases.extended.seasons import Calendar, Months, Patterns
+from outlay.estimators.purchases.history import Purchases, Speeds
+from outlay.estimators.purchases.paper.coefficients import Layout
 from outlay.estimators.purchases.paper.comparison import Scored
 from outlay.estimators.purchases.paper.model import Effects, Model
 from outlay.estimators.purchases.paper.ordinates import Ordinates
 from outlay.estimators.purchases.paper.posterior import PaperPosterior
+from outlay.estimators.purchases.paper.priors import Prior
 from outlay.estimators.purchases.paper.spells import Spells, Trait, Units
-from outlay.estimators.purchases.posterior import Amounts, CustomerDraws, Posterior
-from outlay.estimators.purchases.priors import Prior
 from outlay.estimators.response.lift import Lift
 from outlay.fitting import Ahead, Estimates
 from outlay.planning.evidence import Finding
@@ -30,17 +32,12 @@ from outlay.verdicts import Check
 from outlay.wallets.planning import PlanWallets
 
 _READ = (Logs, PurchaseLog, ContactLog, Traits, Table, Part, Ids, Periods, Milestones)
-_EXTENDED = (
-    ExtendedPreset,
-    Posterior,
-    Amounts,
-    CustomerDraws,
-    History,
-    Convergence,
-    Covariates,
-    Covariate,
-)
+_EXTENDED = (ExtendedPreset, Posterior, Activity, Purchases, Speeds, Usual, Influences)
+_CALENDAR = (Months, Calendar, Patterns)
+_BOTH = (Convergence, Covariates, Covariate)
 _PAPER = (PaperPreset, PaperPosterior, Spells, Units, Trait, Scaling, Model, Prior, Layout, Effects)
 _REST = (Scored, Ordinates, Estimates, Finding, Lift, PlanWallets, Ahead, Outlook, Check)
 
-RECORDS: dict[str, type] = {kind.__name__: kind for kind in (*_READ, *_EXTENDED, *_PAPER, *_REST)}
+RECORDS: dict[str, type] = {
+    kind.__name__: kind for kind in (*_READ, *_EXTENDED, *_CALENDAR, *_BOTH, *_PAPER, *_REST)
+}

@@ -1,12 +1,12 @@
-"""Covariates of the segment probit, standardised, and their coefficients in natural units."""
+"""Covariates of a spell, standardised, and their coefficients in natural units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from outlay.estimators.arrays import Floats
-from outlay.estimators.purchases.history import History
+from outlay.estimators.purchases.history import Purchases
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Design(NamedTuple):
 
 
 def standardise(
-    covariates: list[Covariate], history: History, like: list[Covariate] | None = None
+    covariates: list[Covariate], purchases: Purchases, like: list[Covariate] | None = None
 ) -> Design:
     """On their own scales, or else on those of the same covariates in another log."""
     scalings = [scaling_of(covariate) for covariate in like or covariates]
@@ -63,13 +63,9 @@ def standardise(
     frozen = [scaling.columns(covariate.frozen) for scaling, covariate in pairs]
     return Design(
         scalings,
-        np.hstack([np.empty((len(history.day), 0)), *lagged]),
-        np.hstack([np.empty((history.customers, 0)), *frozen]),
+        np.hstack([np.empty((len(purchases.period), 0)), *lagged]),
+        np.hstack([np.empty((purchases.customers, 0)), *frozen]),
     )
-
-
-def with_covariates(history: History, design: Design) -> History:
-    return replace(history, covariates=design.lagged, frozen_covariates=design.frozen)
 
 
 def to_natural(scalings: list[Scaling]) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers, chunks, owners
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases.history import History, spell_lengths
+from outlay.estimators.purchases.history import Purchases, Speeds
 from outlay.estimators.response.curve import interpolate
 from outlay.estimators.response.panel import Contacts
 from outlay.estimators.response.panel_fit import ChannelResponse
@@ -18,30 +18,27 @@ from outlay.estimators.response.panel_fit import ChannelResponse
 CUSTOMERS_A_CHUNK = 256
 
 
-def steady_history(
-    history: History,
+def steady_purchases(
+    purchases: Purchases,
     contacts: Contacts,
     responses: dict[int, ChannelResponse],
-    period_days: float,
     execution: Execution,
-) -> tuple[History, dict[int, Floats]]:
-    """The history on the contact clock, and each channel's mean revenue lift in the last year."""
-    periods = round(history.end / period_days)
+) -> tuple[Purchases, Speeds, dict[int, Floats]]:
+    """Steady amounts, the clock's speeds, and each channel's mean revenue lift in the last year."""
+    periods, period_days = purchases.periods, purchases.period_days
     period = np.arange(periods)
     logged = (period >= contacts.first_period) & (period < contacts.end_period)
     last_year = logged & (period >= contacts.end_period - round(DAYS_A_YEAR / period_days))
     strengths = {channel: response.strength.mean() for channel, response in responses.items()}
-    recent: dict[int, Floats] = {channel: np.empty(history.customers) for channel in responses}
+    recent: dict[int, Floats] = {channel: np.empty(purchases.customers) for channel in responses}
 
-    def adjust(customers: Integers) -> tuple[Floats, Floats]:
-        part, made = history.take(customers), contacts.take(customers)
+    def adjust(customers: Integers) -> tuple[Floats, Floats, Floats]:
+        part, made = purchases.take(customers), contacts.take(customers)
         start, grid = np.arange(len(customers) + 1) * periods, np.tile(period, len(customers))
-        owner = owners(part.start)
-        when = np.minimum(part.day / period_days, periods - 1e-9)
-        whole = when.astype(int)
+        owner, bought = owners(part.start), part.period
         # A new customer's last year starts with their first purchase.
         window = last_year & (
-            period >= np.minimum(whole[part.start[:-1]], contacts.end_period - 1)[:, None]
+            period >= np.minimum(bought[part.start[:-1]], contacts.end_period - 1)[:, None]
         )
 
         def window_mean(values: Floats) -> Floats:
@@ -61,12 +58,12 @@ def steady_history(
             recent[channel][customers] = window_mean(both)[:, 0]
             speed *= np.where(logged, timing / window_mean(timing), 1)
             revenue *= np.where(logged, both / window_mean(both), 1)
-        elapsed = np.cumsum(speed, axis=1) * period_days
-        clock = elapsed[owner, whole] - (whole + 1 - when) * period_days * speed[owner, whole]
-        amount = part.amount * speed[owner, whole] / revenue[owner, whole]
-        return spell_lengths(part.start, clock, elapsed[:, -1]), amount
+        elapsed, last_silent = np.cumsum(speed, axis=1), np.roll(bought, -1) - 1
+        last_silent[part.start[1:] - 1] = periods - 1
+        waited, buying = elapsed[owner, last_silent] - elapsed[owner, bought], speed[owner, bought]
+        amount = part.amount * buying / revenue[owner, bought]
+        return amount, buying, waited / np.maximum(last_silent - bought, 1)
 
-    spells, amounts = zip(
-        *execution.map(adjust, chunks(history.customers, CUSTOMERS_A_CHUNK)), strict=True
-    )
-    return replace(history, spell=np.concatenate(spells), amount=np.concatenate(amounts)), recent
+    parts = execution.map(adjust, chunks(purchases.customers, CUSTOMERS_A_CHUNK))
+    amount, *speeds = map(np.concatenate, zip(*parts, strict=True))
+    return replace(purchases, amount=amount), Speeds(*speeds), recent

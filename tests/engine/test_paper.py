@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import outlay
-from outlay.estimators.purchases import sampling
+from outlay.estimators.purchases.paper import chains
 from outlay.estimators.purchases.paper.knots import at_index, find_knots
 from outlay.estimators.purchases.paper.projection import simulate
 from outlay.forecasting import predict
@@ -147,7 +147,7 @@ def test_log_cpo_finds_the_two_segments(brief):
 
 
 def test_customers_outside_the_sample_are_scored_as_those_inside_are(fit, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_ROWS", (4000, 4000))
+    monkeypatch.setattr(chains, "SAMPLE_ROWS", (4000, 4000))
     scored = outlay.fit("paper", overrides=SHORTER).posterior.customers
     for inside, outside in zip(fit.posterior.customers, scored, strict=True):
         gaps = (inside.mean(axis=1) - outside.mean(axis=1)) / inside.std(axis=1)
@@ -159,7 +159,7 @@ def test_customers_outside_the_sample_are_scored_as_those_inside_are(fit, monkey
     ("overrides", "message"),
     [
         ({"model.purchases": "extended"}, "act_on_evidence = false needs"),
-        ({"model.purchases": "extended", "model.segments": 3}, "has 2 segments"),
+        ({"model.purchases": "extended", "model.segments": 3}, "segments belong to the paper"),
         ({"model.segments": 5}, "model.segments"),
         (
             {"channels.rich.assumed_lift": [0, 0.1], "channels.rich.assumed_at": 2},

@@ -7,8 +7,9 @@ import pytest
 from scipy import integrate, stats
 
 from outlay.estimators.arrays import starts_from
-from outlay.estimators.purchases import drift, extended, regression
+from outlay.estimators.purchases import drift, extended
 from outlay.estimators.purchases.history import Purchases, jitter
+from outlay.estimators.purchases.paper import regression
 from outlay.estimators.purchases.posterior import prior_for
 
 

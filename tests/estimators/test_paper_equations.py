@@ -9,9 +9,14 @@ from scipy.special import gammaln, ndtr
 
 from outlay.estimators.arrays import DAYS_A_MONTH
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases import coefficients, segments
 from outlay.estimators.purchases.covariates import to_natural
-from outlay.estimators.purchases.paper import benchmark, frequency, ordinates
+from outlay.estimators.purchases.paper import (
+    benchmark,
+    coefficients,
+    frequency,
+    ordinates,
+    segments,
+)
 from outlay.estimators.purchases.paper.comparison import Scored, choose_segments
 from outlay.estimators.purchases.paper.model import Effects, PaperChain, specify
 from outlay.estimators.purchases.paper.parameters import in_natural_units
@@ -147,7 +152,7 @@ def test_a_left_out_row_is_scored_by_its_bin_with_its_effects_integrated_out(spe
         chain.model.growth_table(chain.parameters),
     )
     (shape, power, nu), others = np.exp(timing[[0, 1, -2]]), np.delete(np.arange(first, after), 3)
-    scale, length = np.exp(state.timing.design @ timing[2:-2]), np.exp(state.timing.log_outcome)
+    scale, length = np.exp(state.timing.design @ timing[2:-1]), np.exp(state.timing.log_outcome)
     edges = (ordinates.bins(spells)[row] + np.array([0, 1])) * ordinates.bin_days(spells)
 
     def joint(frailty, with_row):

@@ -1,5 +1,7 @@
-"""Geweke's test, as in `test_sampler.py`, on three segments of the paper's model.
+"""Geweke's (2004) joint-distribution test, on three segments of the paper's model.
 
+Parameters drawn from the prior are an exact posterior draw for the data that they generate. A
+correct sweep keeps them one, so no function of them and the data may change in expectation.
 The lags and covariates are held as given, and spells and growth are drawn on them.
 """
 
@@ -10,7 +12,7 @@ import pytest
 
 from outlay.estimators.arrays import owners
 from outlay.estimators.hamiltonian import Tuning
-from outlay.estimators.purchases import coefficients, growth
+from outlay.estimators.purchases.paper import coefficients, growth
 from outlay.estimators.purchases.paper import model as paper
 from outlay.estimators.purchases.paper.spells import TIMING_LAGS
 
@@ -28,10 +30,10 @@ def chain_at_the_truth(spells, model, random):
         own = coefficients.own_coefficients(model.probit_parts(parameters), effects)
         latent = random.normal((spells.probit * own[owner]).sum(axis=1))
         label = np.searchsorted(model.cuts(parameters), latent)
-        shape, power, concentration = np.exp(timing[:, [0, 1, -2]]).T
+        shape, power, concentration = np.exp(timing[:, [0, 1, -1]]).T
         frailty = random.gamma(concentration, 1 / concentration, (spells.customers, 3)) + 1e-100
         core = random.gamma(shape[label], 1 / (shape * frailty)[owner, label]) + 1e-100
-        log_length = (spells.lags[:, TIMING_LAGS] @ timing[:, 2:-2].T)[rows, label]
+        log_length = (spells.lags[:, TIMING_LAGS] @ timing[:, 2:-1].T)[rows, label]
         log_length += np.log(core) / power[label]
         noise, spread = np.exp(quantity[:, :2]).T
         intercept = random.normal(0, spread, (spells.customers, 3))
@@ -60,7 +62,7 @@ def chain_at_the_truth(spells, model, random):
 
 def statistics(chain):
     state, prior, parameters = chain.state, chain.prior, chain.parameters
-    standard = (parameters - prior.mean)[prior.free] / prior.sd[prior.free]
+    standard = (parameters - prior.mean) / prior.sd
     latent = [
         state.effects,
         np.tanh(np.log(state.frailty)),
@@ -84,7 +86,7 @@ def geweke_scores(spells, replicates):
         chain.advance(SWEEPS)
         changes.append(statistics(chain) - before)
     spread = np.std(changes, axis=0)
-    assert (spread[: model.prior.free.sum()] > 0.2).all(), "a sampler that stood still would pass"
+    assert (spread[: len(model.prior.sd)] > 0.2).all(), "a sampler that stood still would pass"
     return np.mean(changes, axis=0) / spread * np.sqrt(replicates)
 
 

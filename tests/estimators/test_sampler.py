@@ -9,8 +9,9 @@ import pytest
 
 from outlay.estimators.arrays import owners
 from outlay.estimators.hamiltonian import Tuning
-from outlay.estimators.purchases import extended, lapse, regression
+from outlay.estimators.purchases import extended, lapse
 from outlay.estimators.purchases.history import EPOCH_DAYS
+from outlay.estimators.purchases.paper import regression
 from outlay.simulators.model import draw_effects, draw_history
 
 CUSTOMERS, DAYS, SPELL, MOST = 8, 300, 60.0, 40

@@ -13,12 +13,12 @@ import numpy as np
 
 from outlay.estimators.arrays import Flags, Floats, Integers, owners
 from outlay.estimators.execution import kernel
-from outlay.estimators.purchases import growth, propensity
-from outlay.estimators.purchases.chain import Chain
+from outlay.estimators.purchases.paper import growth, propensity
+from outlay.estimators.purchases.paper.chain import Chain
 from outlay.estimators.purchases.paper.ordinates import BINS_A_SPELL, bin_days, bins
+from outlay.estimators.purchases.paper.priors import Prior, Term
 from outlay.estimators.purchases.paper.projection import NextPurchase
 from outlay.estimators.purchases.paper.spells import LAGS, TIMING_LAGS, Spells
-from outlay.estimators.purchases.priors import Prior, Term
 
 INTERCEPTS, DISPERSION, SLOPES = slice(0, 2), 2, 3
 LOG_USUAL_BINS = math.log(BINS_A_SPELL)

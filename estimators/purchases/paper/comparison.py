@@ -9,12 +9,13 @@ from outlay.estimators.arrays import DAYS_A_MONTH, Floats, sample_customers
 from outlay.estimators.diagnostics import convergence
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.paper.benchmark import BenchmarkChain
+from outlay.estimators.purchases.paper.chains import run_chains
 from outlay.estimators.purchases.paper.model import SEGMENT_NAMES, specify
 from outlay.estimators.purchases.paper.ordinates import Ordinates, Recorder, bin_days
 from outlay.estimators.purchases.paper.posterior import sample_paper
 from outlay.estimators.purchases.paper.projection import NextPurchase, next_purchases
 from outlay.estimators.purchases.paper.spells import Spells
-from outlay.estimators.purchases.sampling import Sampling, run_chains
+from outlay.estimators.purchases.sampling import Sampling
 
 # A dozen fits are made, so each is of a cohort the paper's size, with short chains.
 MOST_ROWS = 7000

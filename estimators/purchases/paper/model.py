@@ -7,15 +7,16 @@ all segments, which makes quantity independent of timing.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from outlay.estimators.arrays import Flags, Floats, Integers, owners
-from outlay.estimators.purchases import coefficients, growth, open_spell, regression, segments
-from outlay.estimators.purchases.chain import Chain
+from outlay.estimators.purchases.paper import coefficients, growth, open_spell, regression, segments
+from outlay.estimators.purchases.paper.chain import Chain
+from outlay.estimators.purchases.paper.priors import Prior, Term
 from outlay.estimators.purchases.paper.spells import LAGS, TIMING_LAGS, Spells
-from outlay.estimators.purchases.priors import Prior, Term
 
 SEGMENT_NAMES = {
     1: ("all",),
@@ -69,7 +70,6 @@ def specify(spells: Spells, count: int, joint: bool = True) -> Model:
                 Term(f"timing.{name}.intercept", math.log(spells.usual_spell), 0.5),
                 *(Term(f"timing.{name}.{LAGS[lag]}", 0, 0.3) for lag in TIMING_LAGS[1:]),
                 Term(f"timing.{name}.log_concentration", 1, 1.5),
-                Term(f"timing.{name}.log_drift_scale", 0, 0),
             ]
         )
         for name in SEGMENT_NAMES[count]
@@ -104,15 +104,8 @@ class Effects(NamedTuple):
 
 
 def timing_rows(spells: Spells) -> regression.Rows:
-    design, count = np.ascontiguousarray(spells.lags[:, TIMING_LAGS]), len(spells.day)
-    return regression.Rows(
-        spells.start, np.log(spells.length), design, np.zeros(count), np.ones(count)
-    )
-
-
-def standardise(rows: regression.Rows, values: Floats) -> regression.Standardised:
-    """Under one segment's parameters."""
-    return regression.standardise(rows, values, rows.one_segment)
+    design = np.ascontiguousarray(spells.lags[:, TIMING_LAGS])
+    return regression.Rows(spells.start, np.log(spells.length), design)
 
 
 def draw_open_spells(
@@ -125,7 +118,7 @@ def draw_open_spells(
 ) -> tuple[Integers, Floats]:
     """Each one's label and log length, given that it has lasted this long (Eq. 11's censoring)."""
     table, frailty = model.timing_table(parameters), np.ascontiguousarray(frailty, float)
-    elapsed = np.hstack([standardise(rows, values).value for values in table])
+    elapsed = np.column_stack([regression.standardise(rows, values).value for values in table])
     survival = segments.relative(open_spell.log_survival(table, elapsed, frailty))
     label = segments.draw_labels(
         segments.mix(index, model.cuts(parameters), survival).chances, random
@@ -175,19 +168,14 @@ class State:
 
     def densities(self, parameters: Floats) -> segments.Relative:
         """Of each row's spell and growth, under each segment."""
-        total = np.zeros((self.model.segments, len(self.label), 1))
-        for place, values in enumerate(self.model.timing_table(parameters)):
-            table = regression.by_segment(values, len(TIMING_LAGS))
-            scaled = standardise(self.timing, values)
-            regression.add_log_density(
-                self.timing, table, scaled, self.frailty[place], total[place]
-            )
+        by_segment = zip(self.model.timing_table(parameters), self.frailty, strict=True)
+        total = np.array([regression.log_density(self.timing, *own) for own in by_segment])
         for place, block in enumerate(self.model.growth if len(self.model.growth) > 1 else []):
             residual = growth.residuals(self.growth, parameters[block])
             residual -= self.intercept[place].take(self.owner)
             noise = math.exp(2 * parameters[block][growth.NOISE])
-            total[place, :, 0] += growth.normal_log_density(residual, noise) * self.completed
-        return segments.relative(total[:, :, 0].T)
+            total[place] += growth.normal_log_density(residual, noise) * self.completed
+        return segments.relative(total.T)
 
     def draw_labels_and_coefficients(
         self, parameters: Floats, density: segments.Relative, random: np.random.Generator
@@ -206,9 +194,7 @@ class State:
             self.draw_labels_and_coefficients(parameters, self.densities(parameters), random)
         for place, block in enumerate(self.model.timing):
             rows = self.timing.take(self.label == place)
-            self.frailty[place] = regression.draw_frailties(
-                rows, parameters[block], rows.one_segment, random
-            )
+            self.frailty[place] = regression.draw_frailties(rows, parameters[block], random)
         for place, block in enumerate(self.model.growth):
             members = self.growth.take(self.in_growth(place))
             self.intercept[place] = growth.draw_intercepts(members, parameters[block], random)
@@ -261,8 +247,5 @@ class PaperChain(Chain):
     def _move_timing(self, place: int) -> None:
         state, block = self.state, self.model.timing[place]
         rows = state.timing.take(state.label == place)
-        label, collapsed = rows.one_segment, regression.collapsed_log_likelihood
-        self.move(f"timing {place}", block, lambda values: collapsed(rows, values, label))
-        state.frailty[place] = regression.draw_frailties(
-            rows, self.parameters[block], label, self.random
-        )
+        self.move(f"timing {place}", block, partial(regression.collapsed_log_likelihood, rows))
+        state.frailty[place] = regression.draw_frailties(rows, self.parameters[block], self.random)

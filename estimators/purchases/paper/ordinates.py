@@ -11,8 +11,8 @@ from arviz_stats.base import array_stats
 from scipy.special import betainc, betaln, logsumexp
 
 from outlay.estimators.arrays import Floats, Integers
-from outlay.estimators.purchases import growth, regression, segments
-from outlay.estimators.purchases.paper.model import PaperChain, standardise
+from outlay.estimators.purchases.paper import growth, regression, segments
+from outlay.estimators.purchases.paper.model import PaperChain
 from outlay.estimators.purchases.paper.spells import Spells
 
 BINS_A_SPELL = 4
@@ -89,16 +89,14 @@ def _left_out(chain: PaperChain) -> Callable[[bool], Floats]:
         shape, power, concentration = np.exp(
             values[[regression.SHAPE, regression.POWER, regression.CONCENTRATION]]
         )
-        scaled = standardise(state.timing, values)
+        scaled = regression.standardise(state.timing, values)
         others, rate = (
             concentration + shape * np.maximum(np.bincount(state.owner, own)[state.owner] - own, 0)
-            for own in (1.0 * member, member * scaled.value[:, 0])
+            for own in (1.0 * member, member * scaled.value)
         )
         # The spell's standardised length over the frailty's rate has a beta prime distribution.
         log_odds = (
-            scaled.log[:, 0]
-            + power * (log_length - state.timing.log_outcome)
-            + np.log(shape / rate)
+            scaled.log + power * (log_length - state.timing.log_outcome) + np.log(shape / rate)
         )
         odds = np.exp(log_odds)
 

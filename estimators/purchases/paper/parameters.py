@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from outlay.estimators.arrays import DAYS_A_MONTH, Floats
-from outlay.estimators.purchases import coefficients, growth, regression
 from outlay.estimators.purchases.covariates import Scaling, to_natural
+from outlay.estimators.purchases.paper import coefficients, growth, regression
 from outlay.estimators.purchases.paper.model import SEGMENT_NAMES, Model
 from outlay.estimators.purchases.paper.spells import GROWTH_LAGS, LAGS, TIMING_LAGS, Spells
 

@@ -9,10 +9,11 @@ import numpy as np
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.diagnostics import Convergence, convergence
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases import coefficients, regression, sampling, segments
+from outlay.estimators.purchases.paper import chains, coefficients, regression, segments
 from outlay.estimators.purchases.paper.model import SEGMENT_NAMES, Effects, Model, PaperChain, State
 from outlay.estimators.purchases.paper.parameters import in_natural_units
 from outlay.estimators.purchases.paper.spells import Spells
+from outlay.estimators.purchases.sampling import Sampling
 
 SHARES_EVERY = 5
 
@@ -66,18 +67,18 @@ class PaperPosterior:
 def sample_paper(
     spells: Spells,
     model: Model,
-    settings: sampling.Sampling,
+    settings: Sampling,
     execution: Execution,
     watch: Callable[[PaperChain, int], None] | None = None,
 ) -> PaperPosterior:
     """`watch` sees the chain at each kept draw."""
-    sample = spells.take(sampling.population_sample(np.diff(spells.start), execution))
-    chains = [
+    sample = spells.take(chains.population_sample(np.diff(spells.start), execution))
+    samplers = [
         PaperChain(sample, model, execution.stream("paper chain", index))
         for index in range(settings.chains)
     ]
     shapes = [(model.layout.columns,), (model.segments,), (len(model.growth),)]
-    stored = sampling.empty_effects(sample.customers, shapes, settings)
+    stored = chains.empty_effects(sample.customers, shapes, settings)
 
     def record(chain: PaperChain, draw: int) -> None:
         for store, values in zip(stored, chain.state.own(chain.parameters), strict=True):
@@ -85,17 +86,17 @@ def sample_paper(
         if watch:
             watch(chain, draw)
 
-    traces = sampling.run_chains(chains, settings, execution, record)
+    traces = chains.run_chains(samplers, settings, execution, record)
 
     def score(customers: Integers, chain: int, random: np.random.Generator) -> Iterator[Effects]:
         state = State(spells.take(customers), model)
         for draw, parameters in enumerate(traces[chain, settings.kept]):
-            for _ in range(sampling.local_sweeps(draw)):
+            for _ in range(chains.local_sweeps(draw)):
                 state.sweep_customers(parameters, random)
             yield state.own(parameters)
 
     if sample.customers < spells.customers:
-        stored = sampling.score_customers(spells.customers, shapes, score, settings, execution)
+        stored = chains.score_customers(spells.customers, shapes, score, settings, execution)
     effects = Effects(*stored)
     for chain, trace in enumerate(traces):
         lightest, heaviest = (

@@ -12,13 +12,13 @@ import numpy as np
 
 from outlay.estimators.arrays import Floats, Integers, chunks
 from outlay.estimators.execution import Execution, kernel
-from outlay.estimators.purchases import growth
+from outlay.estimators.purchases.paper import growth
 from outlay.estimators.purchases.paper.frequency import frozen_index
 from outlay.estimators.purchases.paper.model import draw_open_spells, timing_rows
 from outlay.estimators.purchases.paper.posterior import PaperPosterior
+from outlay.estimators.purchases.paper.regression import COEFFICIENTS, CONCENTRATION, POWER, SHAPE
 from outlay.estimators.purchases.paper.spells import GROWTH_LAGS, LAGS, TIMING_LAGS, Units
-from outlay.estimators.purchases.projection import Horizon, Paths, Summary
-from outlay.estimators.purchases.regression import COEFFICIENTS, CONCENTRATION, POWER, SHAPE
+from outlay.estimators.purchases.paths import Horizon, Paths, Summary
 
 CUSTOMERS_A_CHUNK = 32
 
@@ -41,7 +41,7 @@ class Simulated(NamedTuple):
     def paths(self) -> Paths:
         """At the first index. A path needs its own quantities, so both kinds are the same."""
         purchases, silence, _, quantity = (values[:, :, 0] for values in self)
-        return Paths(purchases, purchases, silence, quantity, quantity)
+        return Paths(np.ones(silence.shape), purchases, purchases, silence, quantity, quantity)
 
 
 class _Population(NamedTuple):

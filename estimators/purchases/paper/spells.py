@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from outlay.estimators.arrays import Floats, Integers, owners, positions, take_customers, take_rows
-from outlay.estimators.purchases import covariates, growth
+from outlay.estimators.purchases import covariates
 from outlay.estimators.purchases.history import History, Purchases
+from outlay.estimators.purchases.paper import growth
 
 # Lags are standardised logs. One from before the first purchase is 0, and the flags say so.
 LAGS = (
@@ -126,7 +127,7 @@ def build_spells(
     relationship: list[covariates.Covariate],
     traits: list[Trait],
 ) -> Spells:
-    """Times come from `history`, and quantities, which need no noise here, from `purchases`."""
+    """Times come from `history`, and quantities from `purchases`."""
     quantity, drivers = purchases.amount, [*contacts, *relationship]
     place, ends = positions(history.start), history.start[1:] - 1
     least = float(quantity[quantity > 0].min())
@@ -147,7 +148,7 @@ def build_spells(
     lags = [np.roll(spell, back) * (place >= back) for back in (1, 2)]
     lags += [np.roll(size, back) * (place >= back) for back in (0, 1, 2)]
 
-    design = covariates.standardise(drivers, history)
+    design = covariates.standardise(drivers, purchases)
     unknown = np.isnan([ones, *(driver.lagged for driver in drivers)]).any(axis=0)
     flag = [unknown] if unknown.any() else []
     probit = np.column_stack([ones, design.lagged, *flag])

@@ -19,8 +19,8 @@ from scipy.special import ndtr, ndtri
 from outlay.estimators import hamiltonian
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import kernel
-from outlay.estimators.purchases import segments
-from outlay.estimators.purchases.priors import Term
+from outlay.estimators.purchases.paper import segments
+from outlay.estimators.purchases.paper.priors import Term
 from outlay.estimators.special import draw_gaussian
 
 SPARE_DIMENSIONS = 3

@@ -7,7 +7,7 @@ import numpy as np
 
 from outlay.estimators import hamiltonian
 from outlay.estimators.arrays import Floats, Integers
-from outlay.estimators.purchases.priors import Prior
+from outlay.estimators.purchases.paper.priors import Prior
 
 Likelihood = Callable[[Floats], tuple[float, Floats]]
 
@@ -50,15 +50,14 @@ class Chain(ABC):
 
     def move(self, name: str, block: slice | Integers, likelihood: Likelihood) -> None:
         """A Hamiltonian step on a block of the parameters, which is what `likelihood` takes."""
-        free = self.prior.free[block]
-        places = np.arange(len(self.parameters))[block][free]
+        places = np.arange(len(self.parameters))[block]
 
         def log_density(position: Floats) -> tuple[float, Floats]:
             parameters = self.parameters.copy()
             parameters[places] = position
             value, gradient = likelihood(parameters[block])
             prior_value, prior_gradient = self.prior.log_density(parameters)
-            return value + prior_value, gradient[free] + prior_gradient[places]
+            return value + prior_value, gradient + prior_gradient[places]
 
         position = self.parameters[places]
         if self.retuning:

@@ -6,7 +6,7 @@ import numpy as np
 
 from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import kernel
-from outlay.estimators.purchases.regression import POWER, SHAPE
+from outlay.estimators.purchases.paper.regression import POWER, SHAPE
 from outlay.estimators.special import draw_gamma_above, log_gamma_survival
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +13,7 @@ REACH = 18.0
 
 @dataclass(frozen=True)
 class Term:
-    """One parameter: normal, the log of a half-normal, or held at `mean` when `sd` is 0."""
+    """One parameter: normal, or the log of a half-normal."""
 
     name: str
     mean: float
@@ -38,14 +37,6 @@ class Prior:
             np.array([term.log_half_normal for term in terms]),
         )
 
-    @cached_property
-    def free(self) -> Flags:
-        return self.sd > 0
-
-    @cached_property
-    def _precision(self) -> Floats:
-        return np.asarray(self.free / np.where(self.free, self.sd, 1.0) ** 2)
-
     def log_density(self, parameters: Floats) -> tuple[float, Floats]:
         """Up to a constant, with its gradient."""
         scales = self.log_half_normal
@@ -53,7 +44,7 @@ class Prior:
         if not np.abs(distance).max() < REACH:
             return -math.inf, np.zeros(len(parameters))
         distance[scales] = np.exp(parameters[scales])
-        gradient = -distance * self._precision
+        gradient = -distance / self.sd**2
         value = gradient @ distance / 2 + parameters[scales].sum()
         gradient[scales] = 1 + gradient[scales] * distance[scales]
         return float(value), gradient

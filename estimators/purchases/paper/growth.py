@@ -10,7 +10,7 @@ import numpy as np
 
 from outlay.estimators.arrays import Flags, Floats, Integers, take_rows
 from outlay.estimators.execution import kernel
-from outlay.estimators.purchases.priors import Term
+from outlay.estimators.purchases.paper.priors import Term
 from outlay.estimators.special import draw_gaussian
 
 NOISE, SPREAD, COEFFICIENTS = 0, 1, 2
