@@ -253,7 +253,7 @@ class Scenario(Section):
     @property
     def has_contact_log(self) -> bool:
         if firm := self.data.simulation:
-            return firm.contact_log and firm.firm != "bank"
+            return firm.contact_log and firm.firm not in ("bank", "pareto")
         return self.data.contacts is not None
 
     def files(self) -> list[Path]:

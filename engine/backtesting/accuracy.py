@@ -29,7 +29,8 @@ def score_forecast(
         "purchases": (holdout.purchases().to_numpy(), prediction.counted),
         size: (holdout.bought(fit.measure).to_numpy(), prediction.sampled),
     }
-    accuracy = {}
+    log, accuracy = fit.logs.purchases, {}
+    fitted = log.everyone.get_indexer(log.buyers)
     for name, (seen, draws) in outcomes.items():
         table[f"observed_{name}"] = seen
         below, above = seen < table[f"{name}_low"], seen > table[f"{name}_high"]
@@ -37,6 +38,7 @@ def score_forecast(
             "observed": float(seen.sum()),
             "forecast": interval(draws.sum(axis=0), float(table[name].sum())),
             "coverage": float(1 - below.mean() - above.mean()),
+            "calibration": _calibration(draws, seen[fitted]),
             "below": float(below.mean()),
             "above": float(above.mean()),
             "errors": {
@@ -45,6 +47,18 @@ def score_forecast(
             },
         }
     return table, accuracy
+
+
+def _calibration(draws: Floats, seen: Floats) -> float:
+    """The share of randomised PIT values within 0.05 to 0.95, averaged over the randomising.
+
+    Intervals hold more than 90% of counts, or of outcomes that are often zero. This is 90% if the
+    draws are right.
+    """
+    places = draws.shape[1] + 1
+    low = (draws < seen[:, None]).sum(axis=1) / places
+    high = ((draws <= seen[:, None]).sum(axis=1) + 1) / places
+    return float(np.mean((high.clip(0.05, 0.95) - low.clip(0.05, 0.95)) / (high - low)))
 
 
 def _naive_rules(fit: Estimates, days: float, size: str) -> dict[str, pd.DataFrame]:
