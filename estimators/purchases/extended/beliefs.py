@@ -18,6 +18,7 @@ from outlay.estimators.arrays import DAYS_A_YEAR, Floats
 from outlay.estimators.elementary import exp, expm1, log, log1p, log_beta
 from outlay.estimators.execution import inlined, kernel
 from outlay.estimators.purchases.extended.activity import ROW, Usual
+from outlay.estimators.purchases.extended.parameters import MOST_POWER
 
 LANES = 80
 PACE, SIZE, PARTS = 0, 2, 4  # a level's place; its drift is next
@@ -29,10 +30,10 @@ Lanes = Any  # a record of LANE_FIELDS, which numba reads by attribute
 
 _LAW = (
     *("pace", "pace_first", "pace_entry", "power", "pace_noise", "tail", "first_gap"),
-    *("size", "size_first", "noise", "noise_by_size", "tail_share", "size_variance"),
+    *("size", "size_first", "by_wait", "noise", "noise_by_size", "tail_share", "size_variance"),
     *("decay", "odds", "odds_by_purchases", "hazard", "fading", "hazard_entry", "hazard_pace"),
 )
-_AMOUNT = ("mean_amount", "amount_shape", "amount_variance")
+_AMOUNT = ("waited", "mean_amount", "amount_shape", "amount_variance")
 _SPELL = ("log_rate", "rate_variance", "own_odds", "own_hazard")
 _WORK = ("shift", "shrink", "log_stay", "log_density", "log_silence", "first", "second", "third")
 PATH = ("draw", "chance", "fate", "opened", "period", "month", "ahead", "latest")
@@ -80,27 +81,21 @@ def set_law(lanes: Lanes, first: int, after: int, parameters: Floats, usual: Usu
     """Give these lanes one draw of the parameters, in the order of `parameters.TERMS`."""
     pace, pace_first, pace_entry, log_power, pace_spread, pace_drift, noise, tail = parameters[:8]
     size, size_first, size_spread, size_drift, log_noise, by_size, tail_share = parameters[8:15]
-    link, lasting, log_days, at_purchases, by_purchases = parameters[15:20]
+    by_wait, link, log_days, at_purchases, by_purchases = parameters[15:20]
     root_rate, root_fading, hazard_entry, hazard_pace = parameters[20:]
-    paces, sizes, drifting = (
-        math.exp(2 * pace_spread),
-        math.exp(2 * size_spread),
-        _share(pace_drift),
-    )
-    # Size is a slope on pace and a part of its own. The slopes, standardised, average to `link`.
-    explained = link**2 + lasting**2 * drifting * (1 - drifting)
-    unexplained = math.exp(-explained - explained**2 / 2)
+    paces, sizes = math.exp(2 * pace_spread), math.exp(2 * size_spread)
+    # Size is a slope on pace and a part of its own, which shrinks as the slope grows.
+    unexplained = math.exp(-(link**2) - link**4 / 2)
     for part in range(SIZE):
-        share, slope = drifting if part else 1 - drifting, link + lasting * (drifting - part)
-        own = unexplained * (_share(size_drift) if part else 1 - _share(size_drift))
-        shared = slope * share * math.sqrt(paces * sizes)
+        share = _share(pace_drift if part else 1 - pace_drift)
+        own = unexplained * _share(size_drift if part else 1 - size_drift) + link**2 * share
+        shared = link * share * math.sqrt(paces * sizes)
         lanes.stationary[_pair(part, part), first:after] = paces * share
         lanes.stationary[_pair(part, SIZE + part), first:after] = shared
-        lanes.stationary[_pair(SIZE + part, SIZE + part), first:after] = sizes * (
-            own + slope**2 * share
-        )
-    sizes *= explained + unexplained
-    power, amount_noise, decay = math.exp(log_power), math.exp(2 * log_noise), math.exp(-log_days)
+        lanes.stationary[_pair(SIZE + part, SIZE + part), first:after] = sizes * own
+    sizes *= link**2 + unexplained
+    power = 1 / math.sqrt(math.exp(-2 * log_power) + MOST_POWER**-2)
+    amount_noise, decay = math.exp(2 * log_noise), math.exp(-log_days)
     first_gap = _mean_gap(_gamma_variance(power**2 * (paces + noise**2)))
     rate, fading = root_rate**2 / DAYS_A_YEAR, root_fading**2 / DAYS_A_YEAR + 1e-9
     odds = rate * _share(at_purchases) * usual.spell * math.exp(-by_purchases * usual.log_purchases)
@@ -116,13 +111,14 @@ def set_law(lanes: Lanes, first: int, after: int, parameters: Floats, usual: Usu
         lanes.odds[lane], lanes.odds_by_purchases[lane] = odds, by_purchases
         lanes.hazard[lane] = hazard
         lanes.hazard_entry[lane], lanes.hazard_pace[lane] = hazard_entry, hazard_pace
-        lanes.fading[lane], lanes.decay[lane] = fading, decay
+        lanes.fading[lane], lanes.decay[lane], lanes.by_wait[lane] = fading, decay, by_wait
 
 
 @kernel
 def forget(lanes: Lanes) -> None:
     """Back to the belief about a customer never seen."""
     for lane in range(LANES):
+        lanes.waited[lane] = 0.0
         for part in range(PARTS):
             lanes.mean[part, lane] = 0.0
         for pair in range(len(lanes.stationary)):
@@ -163,9 +159,12 @@ def expect_amount(lanes: Lanes, repeats: int, count: int) -> None:
         mean, variance = _moments(lanes, SIZE, lane)
         scale = exp(lanes.noise_by_size[lane] * min(max(mean, -3.0), 3.0))
         noise = lanes.noise[lane] * scale
-        lanes.amount_shape[lane] = 1 / (noise * (1 - lanes.tail_share[lane]))
-        lanes.amount_variance[lane] = variance + noise * lanes.tail_share[lane]
+        # Held under 1, past which the mean would hang on a tail that no log has shown.
+        tail = noise * lanes.tail_share[lane]
+        tail /= math.sqrt(1 + tail * tail)
+        lanes.amount_shape[lane], lanes.amount_variance[lane] = 1 / (noise - tail), variance + tail
         mean += lanes.size[lane] + is_first * lanes.size_first[lane]
+        mean += lanes.by_wait[lane] * lanes.waited[lane]
         lanes.mean_amount[lane] = exp(mean + (variance - lanes.size_variance[lane]) / 2)
 
 
@@ -263,6 +262,7 @@ def observe_spell(lanes: Lanes, count: int) -> None:
         kept *= exp(lanes.tail[lane] * max(surprise, -3.0) * (1 - kept))
         left = kept * variance
         per_unit = power / (variance * (1 + BEND * variance))
+        lanes.waited[lane] = log(1.1 - surprise) / power
         lanes.shift[lane] = per_unit * (log(rise) + _mean_gap(variance) - _mean_gap(left))
         lanes.shrink[lane] = per_unit * (power - per_unit * left * (1 + BEND * left))
     _absorb(lanes, PACE, count)

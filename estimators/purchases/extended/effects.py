@@ -17,7 +17,8 @@ from outlay.estimators.purchases.extended.parameters import from_line, line_prio
 from outlay.estimators.purchases.extended.seasons import Course
 from outlay.estimators.purchases.extended.shrinkage import Part, Shrunk
 
-MOST_ROUNDS = 6
+MOST_ROUNDS = 12
+LONGEST_STEP = 1.5
 SETTLED = 0.25  # a round's step, in squared standard errors for each effect
 HONEYMOON_DAYS, HONEYMOON_SCALE = (20, 90, 360), 0.5
 SLOPE_SCALES = (0.03, 0.1, 0.3)
@@ -78,9 +79,12 @@ def learn_effects(likelihood: Likelihood, courses: list[Course], execution: Exec
             shrunk, step, distance = _step(priors, _Normal(slope, joint), mode, values)
             surface, alone = surface_of(values + step), _Normal(slope, joint).last(count)
             bend = alone.slope @ step + (base - surface.at(mode)).sum()
-            if 2 * bend < 3 * step @ alone.information @ step + 1:
+            if (
+                2 * bend < 3 * step @ alone.information @ step + 1
+                and abs(step).max() < LONGEST_STEP
+            ):
                 break
-            joint = 4 * joint  # clockwork customers' scores hardly vary, so they understate it
+            joint = 2 * joint  # the scores understated the curvature
         values, mode = values + step, surface.climb(mode)
         if distance < SETTLED * count:
             break
@@ -102,7 +106,9 @@ def _expand(surface: Surface, mode: Floats, base: Floats, nudged: list[Influence
     scores = np.vstack([surface.scores(mode, base), (moved - base) / NUDGE])
     slope = scores.sum(axis=1)
     slope[: len(mode)] += line_prior(mode)[1]
-    return _Normal(slope, information(scores))
+    # Scores miss the curvature of a month in which purchases were due and none came.
+    overdue = np.append(np.zeros(len(slope) - len(nudged)), -slope[-len(nudged) :]).clip(0)
+    return _Normal(slope, information(scores) + np.diag(overdue))
 
 
 def _step(

@@ -19,6 +19,7 @@ from outlay.estimators.purchases.extended.beliefs import LANES, Lanes
 
 # Each row's score is uncorrelated with the others', so sums of rows give the information too.
 GROUPS = 2048
+NOTHING = np.empty(0)
 
 
 @inlined
@@ -31,10 +32,13 @@ def load_row(lanes: Lanes, lane: int, rows: Floats, row: int) -> None:
 
 
 @kernel
-def follow(lanes: Lanes, rows: Rows, first: Integers, counts: Integers, sums: Floats) -> None:
+def follow(
+    lanes: Lanes, rows: Rows, first: Integers, counts: Integers, sums: Floats, means: Floats
+) -> None:
     """Take each lane through its rows, from `first`; `counts` must not rise from lane to lane.
 
-    Log densities are added to `sums` by group, unless it is empty.
+    Log densities are added to `sums` by group, and each row's mean amount is put in `means`.
+    Either may be empty, to go without.
     """
     beliefs.forget(lanes)
     again = len(first)
@@ -45,6 +49,8 @@ def follow(lanes: Lanes, rows: Rows, first: Integers, counts: Integers, sums: Fl
         for lane in range(bought):
             load_row(lanes, lane, rows.table, first[lane] + repeats)
         beliefs.expect_amount(lanes, repeats, bought)
+        for lane in range(bought if len(means) else 0):
+            means[first[lane] + repeats] = lanes.mean_amount[lane]
         if len(sums):
             beliefs.score_amount(lanes, bought)
         beliefs.observe_amount(lanes, bought)
@@ -65,12 +71,13 @@ def _by_group(
     rows: Rows,
     first: Integers,
     counts: Integers,
+    means: Floats,
 ) -> Floats:
     sums = np.zeros(GROUPS)
     beliefs.set_law(record[0], 0, LANES, parameters, usual)
     for lane in range(0, len(first), LANES):
         block = slice(lane, lane + LANES)
-        follow(record[0], rows, first[block], counts[block], sums)
+        follow(record[0], rows, first[block], counts[block], sums, means)
     return sums
 
 
@@ -89,6 +96,8 @@ class Likelihood:
     def rows(self, effects: Influences) -> Rows:
         return build_rows(self.activity, self.usual, effects, self.month)
 
-    def by_group(self, parameters: Floats, rows: Rows) -> Floats:
-        """The log likelihood in GROUPS parts."""
-        return _by_group(beliefs.new_lanes(), parameters, self.usual, rows, *self._longest_first)
+    def by_group(self, parameters: Floats, rows: Rows, means: Floats = NOTHING) -> Floats:
+        """The log likelihood in GROUPS parts. Fills any `means` as `follow` does."""
+        return _by_group(
+            beliefs.new_lanes(), parameters, self.usual, rows, *self._longest_first, means
+        )

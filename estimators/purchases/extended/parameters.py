@@ -41,8 +41,8 @@ TERMS = (
     Term("amounts.log_noise", "normal", -0.5, 1),
     Term("amounts.noise_by_size", "normal", 0, 0.3),
     Term("amounts.tail_share", "share"),
-    Term("link.overall", "normal", 0, 0.5),
-    Term("link.lasting", "normal", 0, 0.6),
+    Term("amounts.wait", "normal", 0, 0.2),
+    Term("amounts.link", "normal", 0, 0.5),
     Term("drift.log_days", "normal", 5.3, 0.4),
     Term("lapse.purchase_share", "share"),
     Term("lapse.purchases", "normal", -0.5, 0.5),
@@ -62,6 +62,8 @@ PRECISION = ~SHARE / SCALE**2
 _BOUNDED = POSITIVE | SHARE
 # Past this many standard deviations, the likelihood's own terms cancel to rounding noise.
 REACH = 12.0
+# The Weibull's power levels off here, or renewals on the dot would have unbounded likelihood.
+MOST_POWER = 10.0
 
 
 def log_prior(parameters: Floats) -> float:
@@ -109,6 +111,7 @@ def in_natural_units(draws: Floats, usual: Usual) -> dict[str, Floats]:
         named[name] = np.sin(named[name] * np.pi / 2) ** 2
     for name in [name for name in NAMES if ".log_" in name]:
         named[name.replace("log_", "")] = np.exp(named.pop(name))
+    named["timing.power"] /= np.hypot(1, named["timing.power"] / MOST_POWER)
     named["timing.spell_days"] = usual.spell * np.exp(-named.pop("timing.intercept"))
     named["amounts.mean"] = usual.amount * np.exp(named.pop("amounts.intercept"))
     rate, share = named.pop("lapse.root_rate") ** 2, named.pop("lapse.purchase_share")

@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from outlay.estimators.arrays import DAYS_A_MONTH, Floats, sample_customers
+from outlay.estimators.arrays import DAYS_A_MONTH, Floats, positions, sample_customers
 from outlay.estimators.diagnostics import Convergence
 from outlay.estimators.execution import Execution
 from outlay.estimators.metropolis import Reference, Walker, run_walkers
-from outlay.estimators.purchases.extended.activity import Activity, Influences, Usual, usual_in
+from outlay.estimators.purchases.extended.activity import ROW, Activity, Influences, Usual, usual_in
 from outlay.estimators.purchases.extended.effects import learn_effects
 from outlay.estimators.purchases.extended.likelihood import Likelihood
+from outlay.estimators.purchases.extended.mode import Surface
 from outlay.estimators.purchases.extended.parameters import NAMES, in_natural_units, log_prior
 from outlay.estimators.purchases.extended.seasons import (
     Calendar,
@@ -40,6 +41,7 @@ class Posterior:
     calendar: Calendar
     patterns: Patterns
     population: Floats
+    corrections: Floats  # by draw, to every amount
     chains: int
     sweeps: int
     convergence: dict[str, Convergence]
@@ -94,6 +96,7 @@ def sample_posterior(
         calendar,
         patterns,
         kept,
+        _corrections(mode.surface, kept, execution.stream("corrections")),
         settings.chains,
         sweeps,
         mixing,
@@ -105,6 +108,24 @@ def _with_jitter(activity: Activity, random: np.random.Generator) -> Activity:
     amount = activity.purchases.amount
     amount = amount * random.lognormal(-(AMOUNT_JITTER**2) / 2, AMOUNT_JITTER, len(amount))
     return replace(activity, purchases=replace(activity.purchases, amount=amount))
+
+
+def _corrections(surface: Surface, population: Floats, random: np.random.Generator) -> Floats:
+    """Where amounts break the model's law its mean is off, and repeat purchases say how far.
+
+    Their sum is set against that of the means foretold one purchase ahead, and shrunk by its error.
+    """
+    likelihood, amounts = surface.likelihood, surface.rows.table[:, ROW.index("amount")]
+    likelihood.by_group(population.mean(axis=0), surface.rows, means := np.empty(len(amounts)))
+    repeat = (positions(likelihood.activity.purchases.start) > 0) & (amounts > 0)
+    if repeat.sum() < 2:
+        return np.ones(len(population))
+    amounts, means = amounts[repeat], means[repeat].clip(max=amounts.max())
+    ratio = amounts.sum() / means.sum()
+    error = np.linalg.norm(amounts - ratio * means) / amounts.sum()
+    weight = max(1 - error**2 / (np.log(ratio) ** 2 + 1e-12), 0)
+    doubt = random.lognormal(0, np.sqrt(weight) * error, len(population))
+    return np.asarray(ratio**weight * doubt / doubt.mean())
 
 
 def _start(

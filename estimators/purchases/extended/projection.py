@@ -146,7 +146,7 @@ def _simulate(
     random: np.random.Generator,
 ) -> None:
     """`table` is the record's own memory, as fields by lanes."""
-    lanes, no_sums, steps = record[0], np.empty(0), paths.expected.shape[2]
+    lanes, nothing, steps = record[0], np.empty(0), paths.expected.shape[2]
     first, counts = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
     turns = random.random(len(known.unit))
     for first_draw in range(0, len(population), LANES):
@@ -158,7 +158,7 @@ def _simulate(
             _restore(table, fresh)
             repeats, count = known.start[customer + 1] - known.start[customer], width
             first[:], counts[:] = known.start[customer], repeats
-            follow(lanes, known.rows, first[:count], counts[:count], no_sums)
+            follow(lanes, known.rows, first[:count], counts[:count], nothing, nothing)
             _open_paths(lanes, first_draw, turns[customer], horizon.period_days, count)
             for lane in range(count):
                 place = customer, first_draw + lane
@@ -210,7 +210,11 @@ def _future(posterior: Posterior) -> _Future:
     pace, size = (series[:, _within(months, series.shape[1])] for series in posterior.calendar)
     ticks = pace * np.diff(edges) * purchases.period_days / posterior.usual.spell
     clock = np.cumsum(np.pad(ticks, ((0, 0), (1, 0))), axis=1)
-    return _Future(1.0 * edges, np.ascontiguousarray(clock), np.ascontiguousarray(size))
+    return _Future(
+        1.0 * edges,
+        np.ascontiguousarray(clock),
+        np.ascontiguousarray(size * posterior.corrections[:, None]),
+    )
 
 
 def _within(months: Integers, count: int) -> Integers:

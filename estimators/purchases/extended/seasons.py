@@ -11,7 +11,7 @@ from outlay.estimators.purchases.extended.shrinkage import Part, Shrunk
 FEWEST_SEASON_MONTHS, FEWEST_TREND_MONTHS = 12, 18
 # Earlier months take the effect of the same month in the first of these years.
 MOST_MONTHS = 72
-SWELL_MONTHS = 2.0
+SWELL_MONTHS, SEASON_SCALES = 2.0, (0.03, 0.1, 0.3)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ class Course:
         mean = shrunk.by_part().sum(axis=0)
         apart = shrunk.draw(count, random) - mean
         # The past year's level is not the calendar's to doubt: the intercepts hold that.
-        apart = np.exp(apart - apart[:, self.seen[-12:]].mean(axis=1, keepdims=True))
+        weights = np.diag(shrunk.information)[-12:].clip(1e-9)
+        apart = np.exp(apart - (apart[:, self.seen[-12:]] @ weights)[:, None] / weights.sum())
         return np.asarray(np.exp(mean + self.known) * apart / apart.mean(axis=0))
 
 
@@ -81,13 +82,16 @@ def courses(months: Months, periods: int, log_months: float, stated: Stated) -> 
     parts = {
         "noise": Part(np.eye(len(month)), (0.02, 0.06)),
         "swell": Part(np.linalg.cholesky(np.exp(-apart / SWELL_MONTHS)), (0.03, 0.1, 0.3)),
-        "wander": Part(np.tri(len(month)), (0.01, 0.03), present=0.15),
+        "wander": Part(np.tri(len(month)), (0.01, 0.03)),
     }
     known = np.zeros(len(month))
     if stated.seasons is not None:
         known += np.log(stated.seasons / stated.seasons.mean())[months.in_year]
     elif log_months >= FEWEST_SEASON_MONTHS:
-        parts["season"] = Part(_yearly_root()[months.in_year], (0.03, 0.1, 0.3))
+        parts["season"] = Part(_yearly_root()[months.in_year], (*SEASON_SCALES, 1, 3))
+    else:
+        # There may be seasons that the log is too short to show.
+        parts["unseen"] = Part(_yearly_root()[months.in_year] * (ahead > 0)[:, None], SEASON_SCALES)
     if log_months >= FEWEST_TREND_MONTHS:
         # A trend fades out over about twice the time for which it has been seen.
         onward = -2 * log_months * np.expm1(-ahead / (2 * log_months)) * (stated.growth is None)
