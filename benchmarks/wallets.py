@@ -110,13 +110,14 @@ def table_5(_, seed):
         return factor_fit.fit_factors(equations.specify("C", wallets), wallets, 2, "lattice")[-1]
 
     def impute(wallets):
-        imputation.impute_everyone(
+        parts = imputation.impute_everyone(
             imputation.Blend([model], [1.0], surveyed.largest_totals()),
             wallets,
             lambda _, found: imputation.estimate(found, views),
             Execution(threads=1),
             "",
         )
+        imputation.join(list(parts))
 
     def timed(work, wallets):
         work(wallets.take(few))  # to compile

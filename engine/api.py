@@ -42,6 +42,7 @@ def run(
     format: Format = "csv",
     threads: int | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> PlanResult | ForecastResult:
     """Fit, value, search, select and compare the rules.
 
@@ -51,7 +52,7 @@ def run(
     settings = load_scenario(scenario, overrides)
 
     def work() -> PlanResult | ForecastResult:
-        execution = execution_of(settings, threads, progress)
+        execution = execution_of(settings, threads, progress, scheduler)
         if can_plan(settings):
             return obtain_fit(settings, margin_measure(settings), execution, "plan").plan()
         result = obtain_fit(settings, "amount", execution, "forecast").forecast()
@@ -70,12 +71,13 @@ def forecast(
     format: Format = "csv",
     threads: int | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> ForecastResult:
     """Purchases and revenue after `as_of` and through `until`, with contacts as they were."""
     settings = load_scenario(scenario, overrides)
 
     def work() -> ForecastResult:
-        execution = execution_of(settings, threads, progress)
+        execution = execution_of(settings, threads, progress, scheduler)
         return obtain_fit(settings, "amount", execution, "forecast", until).forecast(until)
 
     return deliver(work, settings.files(), out, format)
@@ -92,6 +94,7 @@ def backtest(
     format: Format = "csv",
     threads: int | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> BacktestResult:
     """Fit through `cutoff` (default: `as_of`), and score forecasts and rules on what followed.
 
@@ -108,7 +111,10 @@ def backtest(
     settings = load_scenario(stated, {"data.as_of": first})
 
     def work() -> BacktestResult:
-        tables, execution = read_tables(settings), execution_of(settings, threads, progress)
+        tables, execution = (
+            read_tables(settings),
+            execution_of(settings, threads, progress, scheduler),
+        )
         logs = read_logs(settings, tables)
         holdout = read_holdout(settings, tables, logs, last)
         with_rules = bool(settings.channels) and can_plan(settings)
@@ -118,7 +124,7 @@ def backtest(
             settings,
             tables,
             ["backtest", measure, with_rules],
-            lambda: estimate(settings, logs, measure, execution, survey),
+            lambda: estimate(settings, logs.to_keep(), measure, execution, survey),
             execution,
         )
         fitted = Fit(settings, estimates, execution, fingerprint)
@@ -137,6 +143,7 @@ def compare(
     format: Format = "csv",
     threads: int | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> CompareResult:
     """Each scenario, under each combination of the settings in `vary`, against the first."""
     sources = [
@@ -160,7 +167,7 @@ def compare(
         fitted = None
         for name, varied, settings, measure in cases:
             if fitted is None or needs_new_fit(fitted.scenario, settings):
-                execution = execution_of(settings, threads, progress)
+                execution = execution_of(settings, threads, progress, scheduler)
                 fitted = obtain_fit(settings, measure, execution, "plan")
             try:
                 result = make_plan(fitted.groundwork, settings)
@@ -178,17 +185,24 @@ def fit(
     overrides: Overrides | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> Fit:
     """Fit once, and then plan, sweep, evaluate or forecast as often as needed."""
     settings = load_scenario(scenario, overrides)
     on_quantity = settings.economics.unit_margin is not None
-    execution = execution_of(settings, threads, progress)
+    execution = execution_of(settings, threads, progress, scheduler)
     return obtain_fit(settings, "quantity" if on_quantity else "amount", execution, "plan")
 
 
-def load(path: str | Path, *, threads: int | None = None, progress: Progress | None = None) -> Fit:
+def load(
+    path: str | Path,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    scheduler: str | None = None,
+) -> Fit:
     """A fit that `Fit.save` wrote."""
-    return load_fit(Path(path), execution_of(None, threads, progress))
+    return load_fit(Path(path), execution_of(None, threads, progress, scheduler))
 
 
 def wallet(
@@ -199,6 +213,7 @@ def wallet(
     format: Format = "csv",
     threads: int | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> WalletResult:
     """Every customer's size and share of wallet, from a survey of some of them."""
     settings = load_scenario(scenario, overrides)
@@ -215,7 +230,7 @@ def wallet(
             settings,
             read_wallets(settings, tables, log),
             accounts,
-            execution_of(settings, threads, progress),
+            execution_of(settings, threads, progress, scheduler),
         )
 
     return deliver(work, settings.files(), out, format, "Size and share of wallet")
@@ -227,7 +242,7 @@ def simulate(
     """Sample data with known truth. `settings` are the keys of `[data.simulation]`."""
     simulation = validate(Simulation, {"firm": firm, **settings}, "simulation")
     folder = None if out is None else Folder(out, format)
-    simulated = simulate_firm(simulation)
+    simulated = simulate_firm(simulation).with_plain_text()
     if folder:
         scenario = simulated.scenario()
         tables: dict[str, pd.DataFrame] = scenario["data"] | {"truth": simulated.truth}

@@ -53,6 +53,9 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
 ]
 Format = Annotated[FileFormat, typer.Option("--format", help="How tables are written.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Share the work with this Dask cluster.")
+]
 
 
 @contextmanager
@@ -73,6 +76,7 @@ def _perform(
     out: Path | None,
     assignments: list[str] | None,
     file_format: FileFormat,
+    scheduler: str | None = None,
     fits: bool = True,
 ) -> None:
     from outlay import loading, terminal
@@ -80,7 +84,7 @@ def _perform(
     out = out or RESULTS / f"{Path(name).stem}{suffix}"
     with _refusals(), terminal.progress_bars() as progress:
         overrides = loading.parse_assignments(assignments or [])
-        extras = {"progress": progress} if fits else {}
+        extras = {"progress": progress, "scheduler": scheduler} if fits else {}
         result = verb(overrides=overrides, out=out, format=file_format.value, **extras)
     terminal.show(result.summary, out)
 
@@ -91,11 +95,12 @@ def run(
     out: Out = None,
     assignments: Assignments = None,
     file_format: Format = FileFormat.csv,
+    scheduler: Scheduler = None,
 ) -> None:
     """Make a contact plan within the budget, and compare the rules."""
     from outlay import api
 
-    _perform(partial(api.run, scenario), scenario, "", out, assignments, file_format)
+    _perform(partial(api.run, scenario), scenario, "", out, assignments, file_format, scheduler)
 
 
 @app.command()
@@ -107,6 +112,7 @@ def forecast(
     out: Out = None,
     assignments: Assignments = None,
     file_format: Format = FileFormat.csv,
+    scheduler: Scheduler = None,
 ) -> None:
     """Forecast each customer's purchases and revenue, with contacts as they were."""
     from outlay import api
@@ -118,6 +124,7 @@ def forecast(
         out,
         assignments,
         file_format,
+        scheduler,
     )
 
 
@@ -127,11 +134,14 @@ def wallet(
     out: Out = None,
     assignments: Assignments = None,
     file_format: Format = FileFormat.csv,
+    scheduler: Scheduler = None,
 ) -> None:
     """Estimate what every customer holds or spends elsewhere, from a survey of some."""
     from outlay import api
 
-    _perform(partial(api.wallet, scenario), scenario, "-wallet", out, assignments, file_format)
+    _perform(
+        partial(api.wallet, scenario), scenario, "-wallet", out, assignments, file_format, scheduler
+    )
 
 
 @app.command()
@@ -155,6 +165,7 @@ def backtest(
     out: Out = None,
     assignments: Assignments = None,
     file_format: Format = FileFormat.csv,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score the forecast, and each rule's choice of customers, on what happened next."""
     from outlay import api
@@ -163,7 +174,9 @@ def backtest(
     verb = partial(
         api.backtest, scenario, cutoff=cutoff, until=until, compare_models=compare_models
     )
-    _perform(verb, scenario, "-backtest", out, [*(assignments or []), *rolling], file_format)
+    _perform(
+        verb, scenario, "-backtest", out, [*(assignments or []), *rolling], file_format, scheduler
+    )
 
 
 @app.command()
@@ -176,13 +189,14 @@ def compare(
     out: Out = None,
     assignments: Assignments = None,
     file_format: Format = FileFormat.csv,
+    scheduler: Scheduler = None,
 ) -> None:
     """Set scenarios side by side on the same draws. Try --vary budget.scale=1,0.8."""
     from outlay import api, loading
 
     with _refusals():
         verb = partial(api.compare, *scenarios, vary=loading.parse_variations(vary or []))
-    _perform(verb, scenarios[0], "-compare", out, assignments, file_format)
+    _perform(verb, scenarios[0], "-compare", out, assignments, file_format, scheduler)
 
 
 @experiment.command()
@@ -200,6 +214,7 @@ def design(
     out: Out = None,
     assignments: Assignments = None,
     file_format: Format = FileFormat.csv,
+    scheduler: Scheduler = None,
 ) -> None:
     """Draw a stratified control group of the size that is needed, or say why none would do."""
     from outlay.experiments.verbs import design_experiment
@@ -207,7 +222,7 @@ def design(
     verb = partial(
         design_experiment, scenario, channel or (), months=months, power=power, lift=lift
     )
-    _perform(verb, scenario, "-experiment", out, assignments, file_format)
+    _perform(verb, scenario, "-experiment", out, assignments, file_format, scheduler)
 
 
 @experiment.command()
@@ -272,8 +287,8 @@ def simulate(
         str,
         typer.Argument(
             help=(
-                "field (unlike the model), model (drawn from it), or the papers' own: paper or "
-                "bank."
+                "field (unlike the model), model (drawn from it), pareto (Pareto/NBD, with "
+                "seasons), or the papers' own: paper or bank."
             )
         ),
     ] = "field",

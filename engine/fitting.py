@@ -27,7 +27,6 @@ from outlay.summary import summarise_inputs
 from outlay.verdicts import Check
 from outlay.wallets.inputs import WalletInputs
 from outlay.wallets.planning import PlanWallets, for_plans
-from outlay.wallets.study import study_wallets
 
 Measure = Literal["amount", "quantity"]
 
@@ -136,14 +135,12 @@ def estimate(
         )
     if matched := match_sentence(logs.inputs):
         execution.say(matched)
-    logs = logs.to_keep()
     if survey:
         logs = replace(logs, inputs=survey.accounts | logs.inputs)
     found = _estimate_purchases(scenario, logs, measure, execution)
     if survey is None:
         return found
-    study = study_wallets(scenario, survey, execution)
-    return replace(found, wallets=for_plans(scenario, study, logs.purchases))
+    return replace(found, wallets=for_plans(scenario, survey, logs.purchases, execution))
 
 
 def _estimate_purchases(

@@ -1,6 +1,7 @@
 """Each customer's purchases and revenue over a span, with contacts as they were."""
 
 import datetime
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from outlay.checks import fit_checks
 from outlay.errors import InputError
-from outlay.estimators.arrays import Floats
+from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.purchases.paths import Paths
 from outlay.fitting import Estimates
 from outlay.presets import Preset
@@ -22,39 +23,52 @@ from outlay.uncertainty import bounds, interval
 
 
 class Prediction(NamedTuple):
-    """Customers by draws, as in `Paths`."""
-
-    active: Floats
-    purchases: Floats
-    counted: Floats
-    expected: Floats
-    sampled: Floats
+    # A row for each buyer: `purchases` and `size` with their intervals, `variance` and `p_active`.
+    customers: pd.DataFrame
+    totals: pd.DataFrame  # a row for each draw, named as in `Paths`
+    # For purchases and for size, by buyer: the draws below what was seen, and those not above it.
+    ranks: Integers | None
 
     def table(self, size: str) -> pd.DataFrame:
         """Means and predictive intervals. `size` names what the fit measures."""
-        columns = {}
-        for name, expected, drawn in (
-            ("purchases", self.purchases, self.counted),
-            (size, self.expected, self.sampled),
-        ):
-            columns[name] = expected.mean(axis=1)
-            columns[f"{name}_low"], columns[f"{name}_high"] = bounds(drawn, columns[name])
-        return pd.DataFrame(columns)
+        shown = self.customers.drop(columns=["variance", "p_active"])
+        return shown.rename(columns=lambda name: name.replace("size", size))
 
 
-def predict(preset: Preset, days: float) -> Prediction:
-    def totals(paths: Paths) -> Floats:
-        return np.array(
-            [
-                paths.active,
-                paths.purchases,
-                paths.counted,
-                paths.expected[..., 0],
-                paths.sampled[..., 0],
-            ]
-        )
+COLUMNS = [
+    *(name + end for name in ("purchases", "size") for end in ("", "_low", "_high")),
+    *("variance", "p_active"),
+]
+TOTALS = ["purchases", "counted", "expected", "sampled"]
 
-    return Prediction(*np.concatenate(preset.project(days, totals), axis=1))
+
+def _summarise(paths: Paths, with_draws: bool) -> tuple[Floats, Floats, Floats | None]:
+    draws = np.array(
+        [paths.purchases, paths.counted, paths.expected[..., 0], paths.sampled[..., 0]]
+    )
+    columns: list[Floats] = []
+    for mean, drawn in zip(draws[::2].mean(axis=2), draws[1::2], strict=True):
+        columns += [mean, *bounds(drawn, mean)]
+    rows = np.column_stack([*columns, draws[3].var(axis=1), paths.active.mean(axis=1)])
+    return rows, draws.sum(axis=1), draws[1::2] if with_draws else None
+
+
+def predict(preset: Preset, days: float, seen: Floats | None = None) -> Prediction:
+    """`seen` is each buyer's purchases, and then each one's size, where those are known."""
+    rows, ranks, first = [], [], 0
+    totals = np.zeros((len(TOTALS), len(preset.posterior.population)))
+    for own, sums, draws in preset.project(days, partial(_summarise, with_draws=seen is not None)):
+        rows.append(own)
+        totals += sums
+        if seen is not None and draws is not None:
+            outcome = seen[:, first : first + len(own), None]
+            ranks.append(np.stack([draws < outcome, draws <= outcome], axis=1).sum(axis=3))
+        first += len(own)
+    return Prediction(
+        pd.DataFrame(np.concatenate(rows), columns=COLUMNS),
+        pd.DataFrame(totals.T, columns=TOTALS),
+        np.concatenate(ranks, axis=2) if ranks else None,
+    )
 
 
 def make_forecast(
@@ -67,11 +81,11 @@ def make_forecast(
     logs, preset = estimates.logs, estimates.preset
     last_day, days = forecast_span(scenario, logs, until)
     found = predict(preset, days)
-    checks = [*fit_checks(preset, found.expected.sum(axis=0), days), *input_checks(logs)]
+    purchases, _, expected, revenue = found.totals.to_numpy().T
+    checks = [*fit_checks(preset, expected, days), *input_checks(logs)]
     refuse_if_failed(summary := estimates.summarise(scenario, checks))
     table = found.table("revenue").drop(columns=["purchases_low", "purchases_high"])
-    table["p_active"] = found.active.mean(axis=1)
-    purchases, revenue = found.purchases.sum(axis=0), found.sampled.sum(axis=0)
+    table["p_active"] = found.customers["p_active"]
     summary["forecast"] = {
         "until": f"{last_day:%Y-%m-%d}",
         "purchases": interval(purchases),

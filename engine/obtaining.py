@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
+from outlay.cluster import connect
 from outlay.estimators.execution import Execution
 from outlay.fits import Fit
 from outlay.fitting import Estimates, Measure, estimate, look_ahead
@@ -20,11 +21,17 @@ _LOGS = ("transactions", "contacts", "customers")
 
 
 def execution_of(
-    scenario: Scenario | None, threads: int | None, progress: Progress | None
+    scenario: Scenario | None,
+    threads: int | None,
+    progress: Progress | None,
+    scheduler: str | None,
 ) -> Execution:
     default = Execution(scenario.seed) if scenario else Execution()
     return replace(
-        default, threads=threads or default.threads, progress=progress or default.progress
+        default,
+        threads=threads or default.threads,
+        progress=progress or default.progress,
+        cluster=connect(scheduler) if scheduler else None,
     )
 
 
@@ -38,7 +45,7 @@ def obtain_fit(
     roles = _LOGS if purpose == "forecast" else (*_LOGS, "holdings", "survey")
     tables = {} if scenario.data.simulation else read_tables(scenario, roles)
 
-    def make() -> Estimates:
+    def read_and_estimate() -> Estimates:
         read = tables or read_tables(scenario, roles)
         logs = read_logs(scenario, read)
         # Refuse a bad date or list before the fit, not after.
@@ -46,7 +53,12 @@ def obtain_fit(
         if purpose == "plan" and scenario.channels:
             read_lists(scenario, logs)
         survey = read_wallets(scenario, read, logs.purchases) if "survey" in read else None
-        found = estimate(scenario, logs, measure, execution, survey)
+        logs = logs.to_keep()
+        read.update({role: table.emptied() for role, table in read.items()})
+        return estimate(scenario, logs, measure, execution, survey)
+
+    def make() -> Estimates:
+        found = read_and_estimate()
         if purpose == "forecast":
             return found
         return replace(found, ahead=look_ahead(found.preset, scenario.economics))

@@ -1,5 +1,6 @@
 """Array types, and helpers for rows stored customer after customer."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,18 @@ def sample_customers(rows: Integers, limit: int, random: np.random.Generator) ->
     """Whole customers, at random, until they hold `limit` rows between them."""
     order = random.permutation(len(rows))
     return np.sort(order[: np.searchsorted(np.cumsum(rows[order]), limit) + 1])
+
+
+def join_rows(parts: Iterable[Sequence[NDArray[Any]]], rows: int) -> list[NDArray[Any]]:
+    """Each column's parts end to end, without ever holding all the parts as well as the whole."""
+    whole: list[NDArray[Any]] = []
+    first = 0
+    for part in parts:
+        whole = whole or [np.empty((rows, *own.shape[1:]), own.dtype) for own in part]
+        for column, own in zip(whole, part, strict=True):
+            column[first : first + len(own)] = own
+        first += len(part[0])
+    return whole
 
 
 def chunks(count: int, size: int) -> list[Integers]:

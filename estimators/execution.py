@@ -1,21 +1,25 @@
-"""How kernels are compiled, seeded and spread over cores."""
+"""How kernels are compiled, seeded and spread over cores or a cluster."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from outlay.estimators.arrays import Integers, chunks
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# A multiple of every chunk that has a random stream of its own.
+CUSTOMERS_A_PARTITION = 512
 
 # No "nnan" or "ninf": samplers rely on infinities to reject a proposal.
 _FAST_MATH = frozenset({"reassoc", "contract"})
@@ -55,13 +59,19 @@ def _ignore_progress(stage: str, share: float) -> None:
     """Report to nobody."""
 
 
+class Cluster(Protocol):
+    def run(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        """Results in the jobs' order."""
+
+
 @dataclass(frozen=True)
 class Execution:
-    """The seed, the threads, and a callback told how much more of a stage is done."""
+    """The seed, the threads, any cluster, and a callback told how much more of a stage is done."""
 
     seed: int = 1
     threads: int = field(default_factory=lambda: int(numba.config.NUMBA_NUM_THREADS))
     progress: Callable[[str, float], None] = _ignore_progress
+    cluster: Cluster | None = None
 
     def say(self, sentence: str) -> None:
         """A notice, which is told from a stage by making no progress."""
@@ -70,6 +80,10 @@ class Execution:
     def quietly(self) -> "Execution":
         """For work that is a part of some stage which reports for itself."""
         return replace(self, progress=_ignore_progress)
+
+    def alone(self) -> "Execution":
+        """For a job to take with it: the same streams, and nothing else."""
+        return Execution(self.seed, threads=1)
 
     def stream(self, purpose: str, *index: int) -> np.random.Generator:
         """A stream for one piece of work, the same whichever thread takes it and when."""
@@ -80,10 +94,38 @@ class Execution:
     ) -> list[Result]:
         """Results in the items' order."""
         pending = list(items)
-        results = []
+        return list(self._reported(self.in_turn(work, pending), stage, len(pending)))
+
+    def by_partition(
+        self,
+        job_for: Callable[[Integers], Callable[[], Result]],
+        customers: int,
+        stage: str | None = None,
+        size: int = CUSTOMERS_A_PARTITION,
+    ) -> Iterator[Result]:
+        """A result for each run of customers, in order, and the same wherever its job is done.
+
+        A job may be sent to another machine, so it should hold only its own customers' data.
+        """
+        partitions = chunks(customers, size)
+        if self.cluster:
+            results = self.cluster.run(map(job_for, partitions))
+        else:
+            results = self.in_turn(lambda partition: job_for(partition)(), partitions)
+        return self._reported(results, stage, len(partitions))
+
+    def in_turn(self, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
+        """As `map`, but giving each result up as it comes."""
+        if min(self.threads, len(items)) < 2:
+            yield from map(work, items)
+            return
         with ThreadPoolExecutor(self.threads) as pool:
-            for result in pool.map(work, pending):
-                results.append(result)
-                if stage:
-                    self.progress(stage, 1 / len(pending))
-        return results
+            yield from pool.map(work, items)
+
+    def _reported(
+        self, results: Iterator[Result], stage: str | None, count: int
+    ) -> Iterator[Result]:
+        for result in results:
+            if stage:
+                self.progress(stage, 1 / count)
+            yield result

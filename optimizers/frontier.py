@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -11,16 +12,32 @@ from outlay.optimizers.options import Candidates
 CELLS_A_BLOCK = 2_000_000
 
 
+class GainTable(Protocol):
+    """Each customer's expected gain under any policy."""
+
+    def gain(self, customers: Counts, policies: Counts) -> Values:
+        """`policies` ends in customers by channels."""
+
+    def reach(self, start: Counts) -> Counts:
+        """From `start` up, the level in each channel past which more can never gain more."""
+
+    def frontier(self) -> Candidates:
+        """Every policy that no cheaper one beats."""
+
+    def take(self, customers: Counts) -> "GainTable":
+        """Of these customers alone."""
+
+
 def cost_of(contact_cost: Values, customers: Counts, policies: Counts) -> Values:
     """`contact_cost` is customers by channels, or one row that stands for all of them."""
-    own = _own(contact_cost, customers)
+    own = own_costs(contact_cost, customers)
     cost = np.zeros(policies.shape[:-1])
     for channel in range(policies.shape[-1]):
         cost += policies[..., channel] * own[:, channel]
     return cost
 
 
-def _own(contact_cost: Values, customers: Counts) -> Values:
+def own_costs(contact_cost: Values, customers: Counts) -> Values:
     rows = np.atleast_2d(contact_cost)
     return rows if len(rows) == 1 else rows[customers]
 
@@ -38,7 +55,6 @@ class ValueTable:
         return np.array([lift.shape[1] - 1 for lift in self.lifts], dtype=np.int64)
 
     def gain(self, customers: Counts, policies: Counts) -> Values:
-        """`policies` ends in customers by channels."""
         lift = np.ones(policies.shape[:-1])
         for channel, table in enumerate(self.lifts):
             level = np.minimum(policies[..., channel], table.shape[1] - 1)
@@ -46,9 +62,15 @@ class ValueTable:
         cost = cost_of(self.contact_cost, customers, policies)
         return np.asarray(self.base[customers] * (lift - 1) - cost)
 
+    def take(self, customers: Counts) -> "ValueTable":
+        lifts = [table[customers] for table in self.lifts]
+        return ValueTable(self.base[customers], lifts, own_costs(self.contact_cost, customers))
+
+    def frontier(self) -> Candidates:
+        return efficient_policies(self)
+
     def reach(self, start: Counts) -> Counts:
-        """From `start` up, the level in each channel past which more can never gain more."""
-        peaks = [table.max(axis=1) for table in self.lifts]
+        peaks = [table.max(axis=1).astype(float) for table in self.lifts]
         reach, costs = start.copy(), np.atleast_2d(self.contact_cost)
         for channel, table in enumerate(self.lifts):
             at_stake = self.base * np.prod(peaks, axis=0) / peaks[channel]
@@ -82,7 +104,7 @@ def efficient_among(
     parts = []
     for customers, policies in blocks:
         gain = objective(customers, policies[:, None, :].repeat(len(customers), axis=1)).T
-        order = np.argsort(_own(contact_cost, customers) @ policies.T, axis=1, kind="stable")
+        order = np.argsort(own_costs(contact_cost, customers) @ policies.T, axis=1, kind="stable")
         order = np.broadcast_to(order, gain.shape)
         customer, rank = np.nonzero(_records(np.take_along_axis(gain, order, axis=1)))
         policy = order[customer, rank]
@@ -101,7 +123,7 @@ def _records(values: Values) -> Flags:
 
 def _merge_channels(table: ValueTable, customers: Counts, reach: Counts) -> Counts | None:
     """Policies efficient for any of these customers; None if that is too many."""
-    policies, costs = np.zeros((1, 0), dtype=np.int16), _own(table.contact_cost, customers)
+    policies, costs = np.zeros((1, 0), dtype=np.int16), own_costs(table.contact_cost, customers)
     lift = np.ones((len(customers), 1))
     for channel, (lifts, levels) in enumerate(zip(table.lifts, reach + 1, strict=True)):
         if len(customers) > 1 and lift.size * levels > CELLS_A_BLOCK:

@@ -1,6 +1,5 @@
 """The genetic search for each customer's contacts a year (the selection paper's Step 4)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +49,6 @@ def search(
     seed: int,
     optimum: Values | None = None,
     settings: Settings | None = None,
-    progress: Callable[[float], None] | None = None,
 ) -> Search:
     """Maximise each customer's value over 0 to `most` contacts in each channel.
 
@@ -59,7 +57,7 @@ def search(
     """
     policies = np.zeros((customers, len(most)), dtype=np.int64)
     values = objective(np.arange(customers), policies)
-    target = np.full(customers, np.inf) if optimum is None else optimum - 1e-12 * np.abs(optimum)
+    target = np.full(customers, np.inf) if optimum is None else _within_rounding(optimum)
     settings = settings or Settings()
     enough = target if settings.stop_at_optimum else np.full(customers, np.inf)
     generations = 0
@@ -76,12 +74,16 @@ def search(
             np.random.default_rng([seed, first]),
         )
         generations = max(generations, taken)
-        if progress:
-            progress(len(values[block]) / customers)
-    if optimum is None:
-        return Search(policies, values, generations, None)
-    shortfall = float((optimum - values)[values < target].sum())
-    return Search(policies, values, generations, shortfall / (float(np.abs(optimum).sum()) or 1.0))
+    return Search(policies, values, generations, None if optimum is None else gap(values, optimum))
+
+
+def gap(values: Values, optimum: Values) -> float:
+    shortfall = float((optimum - values)[values < _within_rounding(optimum)].sum())
+    return shortfall / (float(np.abs(optimum).sum()) or 1.0)
+
+
+def _within_rounding(optimum: Values) -> Values:
+    return optimum - 1e-12 * np.abs(optimum)
 
 
 def _search_block(

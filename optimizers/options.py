@@ -98,6 +98,20 @@ class Options:
     def customers(self) -> int:
         return len(self.start) - 1
 
+    @staticmethod
+    def join(parts: Sequence["Options"]) -> "Options":
+        """Of one run of customers after another."""
+        counts = np.concatenate([np.diff(part.start) for part in parts])
+        return Options(
+            np.append(0, np.cumsum(counts)),
+            np.concatenate([part.policy for part in parts]),
+            np.concatenate([part.value for part in parts]),
+        )
+
+    def listed(self) -> Candidates:
+        owners = np.repeat(np.arange(self.customers, dtype=np.int32), np.diff(self.start))
+        return Candidates(owners, self.policy, self.value)
+
     def owner(self, options: Counts) -> Counts:
         return np.searchsorted(self.start, options, side="right") - 1
 

@@ -59,9 +59,14 @@ class Region:
         return all(np.array_equal(*pair) for pair in zip(own, others, strict=True))
 
     def allows(self, customers: Counts, policies: Counts) -> Flags:
-        inside = (self.low[customers] <= policies) & (policies <= self.high[customers])
-        spans = (span.allows(customers, policies) for span in self.spans)
-        return np.asarray(np.all([inside.all(axis=1), *spans], axis=0))
+        allowed = np.ones(len(customers), dtype=bool)
+        for block in np.arange(0, len(customers), POLICIES_A_BLOCK):
+            rows = slice(block, block + POLICIES_A_BLOCK)
+            own, tried = customers[rows], policies[rows]
+            inside = (self.low[own] <= tried) & (tried <= self.high[own])
+            spans = (span.allows(own, tried) for span in self.spans)
+            allowed[rows] = np.all([*inside.T, *spans], axis=0)
+        return allowed
 
     def candidates(
         self, customers: Counts, top: Counts, objective: Objective

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outlay.optimizers.arrays import Counts, Values
-from outlay.optimizers.frontier import cost_of, efficient_among
+from outlay.optimizers.frontier import cost_of, efficient_among, own_costs
 from outlay.optimizers.options import Candidates
 
 MOST_POLICIES = 5000
@@ -56,10 +56,13 @@ class Surface:
     contact_cost: Values  # discounted, of one contact a year over the horizon
 
     def gain(self, customers: Counts, policies: Counts) -> Values:
-        """`policies` ends in customers by channels."""
         cells = customers * self.extra_margin.shape[1] + self.grid.place_of(policies)
         cost = cost_of(self.contact_cost, customers, policies)
         return np.asarray(self.extra_margin.ravel().take(cells) - cost)
+
+    def take(self, customers: Counts) -> "Surface":
+        costs = own_costs(self.contact_cost, customers)
+        return Surface(self.grid, self.extra_margin[customers], costs)
 
     def reach(self, start: Counts) -> Counts:
         return np.maximum(start, self.grid.most)

@@ -6,39 +6,38 @@ import numpy as np
 import pandas as pd
 
 from outlay.backtesting.holdout import Holdout
-from outlay.estimators.arrays import Floats
+from outlay.estimators.arrays import Floats, Integers
 from outlay.fitting import Estimates
-from outlay.forecasting import Prediction
+from outlay.forecasting import predict
 from outlay.uncertainty import interval
 from outlay.verdicts import Check
 
 NOTABLE_ERROR = 0.1
 
 
-def score_forecast(
-    fit: Estimates, prediction: Prediction, holdout: Holdout
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Each customer's forecast and outcome, and the errors for `summary.json`."""
-    size = "revenue" if fit.measure == "amount" else "quantity"
+def score_forecast(fit: Estimates, holdout: Holdout) -> tuple[pd.DataFrame, dict[str, Any], Floats]:
+    """Each customer's forecast and outcome, the errors, and draws of the expected total."""
+    size, log = "revenue" if fit.measure == "amount" else "quantity", fit.logs.purchases
+    observed = holdout.purchases().to_numpy(), holdout.bought(fit.measure).to_numpy()
+    of_buyers = np.array(observed)[:, log.everyone.get_indexer(log.buyers)]
+    prediction = predict(fit.preset, holdout.days, of_buyers)
+    assert prediction.ranks is not None
     table = fit.for_everyone(prediction.table(size))
     naive = {
         name: fit.for_everyone(guess)
         for name, guess in _naive_rules(fit, holdout.days, size).items()
     }
-    outcomes = {
-        "purchases": (holdout.purchases().to_numpy(), prediction.counted),
-        size: (holdout.bought(fit.measure).to_numpy(), prediction.sampled),
-    }
-    log, accuracy = fit.logs.purchases, {}
-    fitted = log.everyone.get_indexer(log.buyers)
-    for name, (seen, draws) in outcomes.items():
+    totals, accuracy = prediction.totals[["counted", "sampled"]].to_numpy().T, {}
+    for name, seen, draws, ranks in zip(
+        ("purchases", size), observed, totals, prediction.ranks, strict=True
+    ):
         table[f"observed_{name}"] = seen
         below, above = seen < table[f"{name}_low"], seen > table[f"{name}_high"]
         accuracy[name] = {
             "observed": float(seen.sum()),
-            "forecast": interval(draws.sum(axis=0), float(table[name].sum())),
+            "forecast": interval(draws, float(table[name].sum())),
             "coverage": float(1 - below.mean() - above.mean()),
-            "calibration": _calibration(draws, seen[fitted]),
+            "calibration": _calibration(ranks, len(draws)),
             "below": float(below.mean()),
             "above": float(above.mean()),
             "errors": {
@@ -46,18 +45,16 @@ def score_forecast(
                 for rule, guess in {"model": table, **naive}.items()
             },
         }
-    return table, accuracy
+    return table, accuracy, prediction.totals["expected"].to_numpy()
 
 
-def _calibration(draws: Floats, seen: Floats) -> float:
+def _calibration(ranks: Integers, draws: int) -> float:
     """The share of randomised PIT values within 0.05 to 0.95, averaged over the randomising.
 
     Intervals hold more than 90% of counts, or of outcomes that are often zero. This is 90% if the
     draws are right.
     """
-    places = draws.shape[1] + 1
-    low = (draws < seen[:, None]).sum(axis=1) / places
-    high = ((draws <= seen[:, None]).sum(axis=1) + 1) / places
+    low, high = ranks[0] / (draws + 1), (ranks[1] + 1) / (draws + 1)
     return float(np.mean((high.clip(0.05, 0.95) - low.clip(0.05, 0.95)) / (high - low)))
 
 

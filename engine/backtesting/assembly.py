@@ -11,7 +11,6 @@ from outlay.checks import fit_checks
 from outlay.estimators.arrays import DAYS_A_MONTH
 from outlay.estimators.execution import one_blas_thread
 from outlay.fits import Fit
-from outlay.forecasting import predict
 from outlay.planning.assembly import plan_by_rules, summarise_fit
 from outlay.presets.paper import PaperPreset
 from outlay.reading.checks import input_checks
@@ -30,8 +29,7 @@ def assemble(
     fitted: Fit, holdout: Holdout, with_rules: bool, compare_models: bool
 ) -> BacktestResult:
     fit, scenario = fitted.estimates, fitted.scenario
-    prediction = predict(fit.preset, holdout.days)
-    customers, accuracy = score_forecast(fit, prediction, holdout)
+    customers, accuracy, totals = score_forecast(fit, holdout)
     checks = accuracy_checks(accuracy)
     plans: dict[str, pd.DataFrame] = {}
     if with_rules:
@@ -43,7 +41,7 @@ def assemble(
         for name, plan in plans.items():
             summary["rules"][name] |= money[plan["selected"]].sum().to_dict()
     else:
-        in_sample = fit_checks(fit.preset, prediction.expected.sum(axis=0), holdout.days)
+        in_sample = fit_checks(fit.preset, totals, holdout.days)
         summary = fit.summarise(scenario, in_sample + input_checks(fit.logs))
     summary["checks"] += [check.entry() for check in checks]
     span: dict[str, Any] = {

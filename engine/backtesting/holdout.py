@@ -11,6 +11,7 @@ from outlay.forecasting import forecast_span
 from outlay.loading import load_scenario
 from outlay.planning.money import Rates, annuity, discounted
 from outlay.reading import cells
+from outlay.reading.contact_log import OUTBOUND
 from outlay.reading.logs import Logs, read_logs
 from outlay.reading.periods import DAY
 from outlay.reading.tables import Table
@@ -70,7 +71,7 @@ class Holdout:
         for place, channel in enumerate(channels):
             cost += own[place + 1] * (channel.current_contacts or 0) * years
             if log:
-                made = log.rows[(log.rows["kind"] != "inbound") & (log.rows["channel"] == place)]
+                made = log.rows[log.of_kind(OUTBOUND, place)]
                 cost += own[place + 1] * self._total(made, made["count"], present=True)
         return pd.DataFrame({"observed_profit": margin - cost, "observed_cost": cost})
 

@@ -98,9 +98,9 @@ def design_trial(groundwork: Groundwork, scenario: Scenario, trial: Trial) -> De
             raise InputError("lift: no lift is expected, and the contacts are free. Give --lift.")
 
     def spread(months: int) -> tuple[Floats, float]:
-        found, scale = predict(estimates.preset, months * DAYS_A_MONTH), treated / usual
-        baseline = found.expected[eligible].mean(axis=1) * scale
-        variance = found.sampled[eligible].var(axis=1) * scale**2
+        found = predict(estimates.preset, months * DAYS_A_MONTH).customers.iloc[eligible]
+        baseline = found["size"].to_numpy() * treated / usual
+        variance = found["variance"].to_numpy() * (treated / usual) ** 2
         return baseline, float(np.sqrt(variance.mean()) / baseline.mean())
 
     (baseline, noise), start = (
@@ -142,5 +142,8 @@ def design_trial(groundwork: Groundwork, scenario: Scenario, trial: Trial) -> De
 
 
 def _first_year(problem: Problem, customers: Integers, contacts: Allocation) -> Floats:
-    volumes = problem.response.valuation.for_everyone(contacts.ordinary[:, problem.planner.planned])
-    return np.asarray(volumes.first_year[customers].mean(axis=1, dtype=float))
+    policies = contacts.ordinary[:, problem.planner.planned]
+    means = problem.response.valuation.by_chunk(
+        lambda chunk: chunk.under(policies).first_year.mean(axis=1, dtype=float)
+    )
+    return np.concatenate(list(means))[customers]

@@ -12,6 +12,7 @@ from outlay.errors import InputError, read_bytes
 from outlay.estimators.arrays import Floats
 from outlay.loading import load_scenario
 from outlay.reading import cells
+from outlay.reading.contact_log import OUTBOUND, Kind
 from outlay.reading.logs import Logs, read_logs
 from outlay.reading.tables import read_table
 from outlay.scenarios.schema import Scenario
@@ -67,13 +68,13 @@ class Since:
         return own, float(totals[~totals.index.isin(self.customers)].sum())
 
     def contacted(
-        self, first: pd.Timestamp, last: pd.Timestamp, kinds: tuple[str, ...] = ("ordinary", "deal")
+        self, first: pd.Timestamp, last: pd.Timestamp, kinds: tuple[Kind, ...] = OUTBOUND
     ) -> Floats | None:
         """Customers by channels; None unless the contact log covers that time."""
         log = self.logs.contacts
         if log is None or log.begins > first or log.ends < last:
             return None
-        rows = log.rows[log.rows["kind"].isin(kinds)]
+        rows = log.rows[log.of_kind(kinds)].astype({"count": float})
         counts = [
             self._by_customer(rows[rows["channel"] == place], "count", first, last)
             for place in range(len(self.channels))

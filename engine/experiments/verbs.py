@@ -30,6 +30,7 @@ def design_experiment(
     format: Format = "csv",
     threads: int | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> DesignResult:
     """A control group that gets none of the plan's contacts in these channels.
 
@@ -44,7 +45,7 @@ def design_experiment(
         raise InputError(f'channel: "{name}" is not one of: {", ".join(settings.channels)}.')
 
     def work() -> DesignResult:
-        execution = execution_of(settings, threads, progress)
+        execution = execution_of(settings, threads, progress, scheduler)
         fitted = obtain_fit(settings, margin_measure(settings), execution, "plan")
         result = design_trial(fitted.groundwork, settings, trial)
         # With newer data the draw differs, and a test under way could no longer be read.

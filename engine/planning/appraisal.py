@@ -1,16 +1,16 @@
 """Any allocation of contacts in money, by Eq. 1, on the draws."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from outlay.estimators.arrays import Flags, Floats, Integers, chunks
+from outlay.estimators.arrays import Flags, Floats, Integers
 from outlay.planning.budget import Allocation
 from outlay.planning.money import Rates, annuity, month_weights
-from outlay.planning.valuation import CUSTOMERS_A_CHUNK, Outlook, Valuation, over_draws
+from outlay.planning.valuation import Chunk, Outlook, Valuation, Volumes
 from outlay.uncertainty import quantiles
 
 
@@ -69,23 +69,17 @@ class Appraiser:
         held = self.today.total - self.today.ordinary * self.planned
         return self.rates.spend(held) * annuity(self.rates.economics)
 
+    def _extra(self, chunk: Chunk, volumes: Volumes) -> tuple[Floats, Floats]:
+        margin, baseline = self.rates.margin[chunk.customers], chunk.baseline
+        extra = (volumes.expected - baseline.expected).astype(float)
+        first_year = volumes.first_year - baseline.first_year
+        return margin * extra.mean(axis=1), np.array([margin @ extra, margin @ first_year])
+
     def extra(self, policies: Integers) -> tuple[Floats, Floats]:
         """Margin over no contact: each customer's mean, and draws of its total and first year's."""
-        valuation, contacted = self.valuation, np.flatnonzero(policies.any(axis=1))
-        baseline, means = valuation.baseline, np.zeros(len(policies))
-
-        def add_up(places: Integers) -> Floats:
-            customers = contacted[places]
-            margin = self.rates.margin[customers]
-            whole, first_year, _ = valuation.volumes(customers, policies[customers])
-            extra = (whole - baseline.expected[customers]).astype(float)
-            means[customers] = margin * extra.mean(axis=1)
-            return np.array(
-                [margin @ extra, margin @ (first_year - baseline.first_year[customers])]
-            )
-
-        parts = valuation.execution.map(add_up, chunks(len(contacted), CUSTOMERS_A_CHUNK))
-        return means, sum(parts, np.zeros((2, baseline.expected.shape[1])))
+        parts = self.valuation.by_chunk(lambda chunk: self._extra(chunk, chunk.under(policies)))
+        means, totals = zip(*parts, strict=True)
+        return np.concatenate(means), np.sum(totals, axis=0)
 
     def totals(self, contacts: Allocation) -> Totals:
         return self._totals(contacts, self.extra(contacts.ordinary[:, self.planned])[1])
@@ -99,19 +93,17 @@ class Appraiser:
         return Totals(contacts, cost, charged, gain, first_year, years)
 
     def appraise(self, contacts: Allocation) -> Appraisal:
-        valuation, rates, policies = self.valuation, self.rates, contacts.ordinary[:, self.planned]
-        extra, totals = self.extra(policies)
+        rates, policies = self.rates, contacts.ordinary[:, self.planned]
         charge = rates.spend(self.charged(contacts)) * annuity(rates.economics)
         cost = charge + self.held_cost
 
-        def outcomes(customers: Integers) -> tuple[Floats, Floats]:
-            sampled = valuation.volumes(customers, policies[customers]).sampled
-            margin = rates.margin[customers]
-            return margin * quantiles(sampled), margin @ sampled
+        def value(chunk: Chunk) -> tuple[Floats, ...]:
+            volumes, margin = chunk.under(policies), rates.margin[chunk.customers]
+            ends = margin * quantiles(volumes.sampled)
+            return *self._extra(chunk, volumes), ends, margin @ volumes.sampled
 
-        ends, outcome = zip(
-            *valuation.execution.map(outcomes, chunks(len(cost), CUSTOMERS_A_CHUNK)), strict=True
-        )
+        means, totals, ends, outcome = zip(*self.valuation.by_chunk(value), strict=True)
+        extra = np.concatenate(means)
         clv, (low, high) = self._untouched + extra - cost, np.hstack(ends) - cost
         columns = {
             "selected": contacts.total.any(axis=1),
@@ -125,7 +117,7 @@ class Appraiser:
         tied = list(self._by_channel("deal_contacts", contacts.deals).items())
         columns |= dict(tied[place] for place in np.flatnonzero(self.today.deals.any(axis=0)))
         return Appraisal(
-            **vars(self._totals(contacts, totals)),
+            **vars(self._totals(contacts, np.sum(totals, axis=0))),
             table=pd.DataFrame(columns),
             clv=float(clv.sum()),
             outcome=np.sum(outcome, axis=0) - cost.sum(),
@@ -137,7 +129,7 @@ class Appraiser:
     @cached_property
     def _untouched(self) -> Floats:
         """Each customer's mean margin with no contact."""
-        return self.rates.margin * over_draws(self.valuation.baseline.expected, None)
+        return self.rates.margin * self.valuation.untouched
 
     def mean_clv(self, policies: Integers, extra: Floats) -> Floats:
         return np.asarray(self._untouched + extra - self.cost_of(policies) - self.held_cost)
@@ -148,14 +140,14 @@ class Appraiser:
 
     def flows(self, contacts: Allocation) -> Flows:
         """Each draw's first and later years are spread over months as the customer's mean is."""
-        valuation, policies = self.valuation, contacts.ordinary[:, self.planned]
-        weights, baseline = month_weights(self.rates.economics), valuation.baseline
+        policies, weights = contacts.ordinary[:, self.planned], month_weights(self.rates.economics)
 
-        def add_up(customers: Integers) -> Floats:
+        def add_up(chunk: Chunk) -> Floats:
+            customers, baseline = chunk.customers, chunk.baseline
             early, late = (
                 piece / np.maximum(piece @ own, 1e-100)[:, None]
                 for piece, own in zip(
-                    np.split(self.outlook.profile[customers] + 1e-30, [12], axis=1),
+                    np.split(self.outlook.profile[customers].astype(float) + 1e-30, [12], axis=1),
                     np.split(weights, [12]),
                     strict=True,
                 )
@@ -165,12 +157,9 @@ class Appraiser:
                 later = (whole - first_year).T @ (scale * late)
                 return np.hstack([first_year.T @ (scale * early), later])
 
-            whole, first_year, _ = valuation.volumes(customers, policies[customers])
+            whole, first_year, _ = chunk.under(policies)
             margin = self.rates.margin[customers, None]
-            extra = (
-                whole - baseline.expected[customers],
-                first_year - baseline.first_year[customers],
-            )
+            extra = whole - baseline.expected, first_year - baseline.first_year
             return np.array(
                 [
                     spread(whole, first_year, np.ones(1)),
@@ -179,8 +168,7 @@ class Appraiser:
                 ]
             )
 
-        parts = valuation.execution.map(add_up, chunks(len(policies), CUSTOMERS_A_CHUNK))
-        volume, margin, extra = np.sum(parts, axis=0)
+        volume, margin, extra = reduce(np.add, self.valuation.by_chunk(add_up))
         # Each draw's own purchases, scaled from contacts as they were to these.
         by_draw = volume @ weights / np.maximum(self.outlook.total, 1e-100)
         outcome = self.outlook.sampled * by_draw[:, None]

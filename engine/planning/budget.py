@@ -26,6 +26,14 @@ class Allocation:
     def total(self) -> Integers:
         return self.ordinary + self.deals
 
+    def compact(self) -> "Allocation":
+        """For keeping many. Arithmetic on it could overflow, so take `widened` first."""
+        smallest = np.min_scalar_type(self.ordinary.max(initial=0))
+        return Allocation(self.ordinary.astype(smallest), self.deals)
+
+    def widened(self) -> "Allocation":
+        return Allocation(self.ordinary.astype(np.int64), self.deals)
+
     def with_policies(self, planned: Flags, policies: Integers) -> "Allocation":
         ordinary = self.ordinary.copy()
         ordinary[:, planned] = policies

@@ -25,6 +25,8 @@ BEST_TODAY = "Today's contacts are best."
 
 
 class Point(NamedTuple):
+    """Kept small, as there are dozens: its contacts are compact, and it has no stage."""
+
     choice: Choice
     totals: Totals
     marginal_roi: float
@@ -52,6 +54,9 @@ class Curve:
             choice, totals = replace(choice, contacts=today.contacts, note=BEST_TODAY), today
         assert choice.prices is not None
         price = choice.prices[0] * planner.constraints.shared.rows[0].scale
+        contacts = choice.contacts.compact()
+        choice = replace(choice, contacts=contacts, stage=None)
+        totals = replace(totals, contacts=contacts)
         return Point(choice, totals, float(price / annuity(planner.rates.economics)))
 
     def at(self, annual: float) -> Point | None:
@@ -63,11 +68,13 @@ class Curve:
 
     def settle(self, annual: float, budget: Budget) -> Choice:
         """The plan to follow, solved more finely than the curve's other points."""
-        point = self._point(annual, self.planner.joint(annual, self.planner.thorough))
+        fine = self.planner.joint(annual, self.planner.thorough)
+        point = self._point(annual, fine)
         # Plans are chosen on tables, so on the draws a finer one can just miss a target.
         if annual not in self._points or self._meets(budget)(point):
             self._points[annual] = point
-        return (self._points[annual] or point).choice
+        choice = (self._points[annual] or point).choice
+        return replace(choice, contacts=choice.contacts.widened(), stage=fine.stage)
 
     @cached_property
     def _grid(self) -> list[float]:

@@ -10,7 +10,7 @@ from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import Execution
 from outlay.estimators.response.lift import Lift, assumed_lift, measured_lift
 from outlay.estimators.response.panel_fit import ChannelResponse
-from outlay.reading.contacts import ContactLog
+from outlay.reading.contact_log import ContactLog
 from outlay.reading.logs import Logs
 from outlay.scenarios.base import MOST_CONTACTS
 from outlay.scenarios.schema import Scenario
@@ -69,7 +69,7 @@ class Evidence:
         """Draws of the relative rise in revenue at the typical level, for a typical customer."""
         assert self.lift is not None
         level = min(self.typical_contacts, self.lift.most)
-        return np.asarray(np.expm1(self.lift.mean[:, level], dtype=float))
+        return np.asarray(np.expm1(self.lift.mean[level], dtype=float))
 
     @property
     def chance_of_a_rise(self) -> float:

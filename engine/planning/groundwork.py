@@ -69,6 +69,7 @@ class Groundwork:
 
     def _keep(self, name: str, key: Hashable, make: Callable[[], Kept]) -> Kept:
         if name not in self._latest or self._latest[name][0] != key:
+            self._latest.pop(name, None)  # or both would be held at once
             self._latest[name] = (key, make())
         kept: Kept = self._latest[name][1]
         return kept
@@ -131,21 +132,11 @@ class Groundwork:
         )
 
         def search() -> genetic.Search:
-            own, count = scenario.plan.search, len(rates.margin)
-            return genetic.search(
-                gains.objective,
-                count,
-                terms.most,
-                self.execution.seed,
-                gains.frontier.best_values(count),
-                genetic.Settings(
-                    own.population,
-                    own.crossover,
-                    own.mutation,
-                    stop_at_optimum=own.stop == "optimum",
-                ),
-                partial(self.execution.progress, "Searching contacts"),
+            own = scenario.plan.search
+            settings = genetic.Settings(
+                own.population, own.crossover, own.mutation, stop_at_optimum=own.stop == "optimum"
             )
+            return gains.search(terms.most, settings, self.execution)
 
         kept_search = partial(self._keep, "search", (priced, scenario.plan.search), search)
         return Problem(scenario, response, restrictions, terms, planner, appraiser, kept_search)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from outlay.optimizers.surface import Grid, Surface, make_grid
 from outlay.planning.money import month_weights
 from outlay.planning.valuation import (
     CUSTOMERS_A_CHUNK,
-    Gains,
+    Chunk,
     Outlook,
     Rises,
     Terms,
@@ -46,7 +46,12 @@ class IndexValuation(Valuation):
     whole: Floats
     first_year: Floats
 
-    def volumes(self, customers: Integers, policies: Integers) -> Volumes:
+    def open(self, customers: Integers) -> Chunk:
+        volumes = partial(self._volumes, customers)
+        none = np.zeros((len(customers), len(self.channels)), dtype=np.int64)
+        return Chunk(customers, volumes, volumes(none))
+
+    def _volumes(self, customers: Integers, policies: Integers) -> Volumes:
         index = self.rest[customers]
         for channel, own in zip(self.channels, np.minimum(policies, self.supported).T, strict=True):
             index += channel_index(self.posterior, customers, channel, 1.0 * own[:, None])[:, :, 0]
@@ -56,16 +61,13 @@ class IndexValuation(Valuation):
         )
         return Volumes(whole, first_year, whole)
 
-    def gains(self, terms: Terms, weights: Floats | None = None) -> Gains:
+    def table(self, terms: Terms, weights: Floats | None = None) -> Surface:
         key, grid = terms.most.tobytes(), make_grid(terms.most)
         if weights is None and key not in self._tables:
             self._tables.clear()
             self._tables[key] = self._tabulate(grid, np.ones(self.whole.shape[1]))
         extra = self._tables[key] if weights is None else self._tabulate(grid, weights)
-        surface = Surface(
-            grid, extra * terms.margin[:, None].astype(np.float32), terms.contact_cost
-        )
-        return Gains(surface.gain, surface.frontier(), surface.reach)
+        return Surface(grid, extra * terms.margin[:, None].astype(np.float32), terms.contact_cost)
 
     def rises(self, channel: int) -> Rises:
         """Of an even sample of customers, with their other contacts as they were."""
@@ -136,6 +138,7 @@ def value_by_index(
     outlook: Outlook, posterior: PaperPosterior, supported: dict[int, int], execution: Execution
 ) -> IndexValuation:
     """`supported` has the planned channels, by their places in the probit."""
+    assert isinstance(outlook.volumes, np.ndarray)
     return IndexValuation(
         posterior.spells.customers,
         np.array(list(supported.values()), dtype=np.int64),

@@ -1,67 +1,95 @@
 """The `extended` preset's values: volume with no contact, times each channel's lift."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, chunks
+from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, chunks, join_rows
 from outlay.estimators.execution import Execution
+from outlay.estimators.packing import Packed, pack
 from outlay.estimators.purchases.extended.posterior import Posterior
 from outlay.estimators.purchases.extended.projection import project
 from outlay.estimators.purchases.paths import Paths
 from outlay.estimators.response.lift import Lift
-from outlay.optimizers.frontier import ValueTable, efficient_policies
+from outlay.optimizers.frontier import ValueTable
 from outlay.planning.money import month_weights
-from outlay.planning.valuation import Gains, Outlook, Rises, Terms, Valuation, Volumes, over_draws
+from outlay.planning.valuation import Chunk, Outlook, Rises, Terms, Valuation, Volumes, over_draws
 from outlay.scenarios.schema import Economics
 
-CUSTOMERS_A_CHUNK = 32
+CUSTOMERS_A_TABLE = 16
 
 
 @dataclass(frozen=True)
 class LiftValuation(Valuation):
-    uncontacted: Volumes
+    as_they_were: Packed  # customers by the fields of Volumes
     lifts: list[Lift]
 
-    def volumes(self, customers: Integers, policies: Integers) -> Volumes:
-        log_lift = np.zeros((len(customers), self.uncontacted.expected.shape[1]), np.float32)
-        for channel, contacts in zip(self.lifts, policies.T, strict=True):
-            log_lift += channel.log_at(customers, contacts)
-        lift = np.exp(log_lift)
-        return Volumes(*(values[customers] * lift for values in self.uncontacted))
+    def _take(self, customers: Integers) -> tuple[Packed, list[Lift]]:
+        return self.as_they_were.take(customers), [lift.take(customers) for lift in self.lifts]
 
-    def gains(self, terms: Terms, weights: Floats | None = None) -> Gains:
-        lifts = self._mean_lifts if weights is None else self._lifts_under(weights)
-        table = ValueTable(
-            terms.margin * over_draws(self.uncontacted.expected, weights),
-            [rows[:, : most + 1].copy() for rows, most in zip(lifts, terms.most, strict=True)],
-            terms.contact_cost,
-        )
-        return Gains(table.gain, efficient_policies(table), table.reach)
+    def open(self, customers: Integers) -> Chunk:
+        packed, lifts = self._take(customers)
+        baseline = _uncontacted(packed, lifts)
+
+        def volumes(policies: Integers) -> Volumes:
+            lift = _joint_lift(lifts, list(policies.T), baseline.expected)
+            return Volumes(*(values * lift for values in baseline))
+
+        return Chunk(customers, volumes, baseline)
+
+    def table(self, terms: Terms, weights: Floats | None = None) -> ValueTable:
+        base, *lifts = self._mean_lifts if weights is None else self._lifts_under(weights)
+        cut = zip(lifts, terms.most, strict=True)
+        allowed = [np.ascontiguousarray(rows[:, : most + 1]) for rows, most in cut]
+        return ValueTable(terms.margin * base, allowed, terms.contact_cost)
 
     def rises(self, channel: int) -> Rises:
         lift = self.lifts[channel]
-        return Rises(np.arange(lift.most + 1), np.expm1(lift.mean, dtype=float))
+        return Rises(np.arange(lift.most + 1), np.expm1(lift.mean.T, dtype=float))
 
     @cached_property
     def _mean_lifts(self) -> list[Floats]:
-        return self._lifts_under(np.ones(self.uncontacted.expected.shape[1]))
+        draws = self.as_they_were.codes.shape[-1]
+        return self._lifts_under(np.full(draws, 1 / draws))
 
     def _lifts_under(self, weights: Floats) -> list[Floats]:
-        """Customers by levels for each channel, weighting draws by the volume at stake."""
-        draws = np.flatnonzero(weights)
+        def job_for(customers: Integers) -> Callable[[], list[Floats]]:
+            return partial(_tabulate, *self._take(customers), weights)
 
-        def tabulate(customers: Integers) -> list[Floats]:
-            stakes = self.uncontacted.expected[customers][:, draws] * weights[draws] + 1e-100
-            shares = (stakes / stakes.sum(axis=1, keepdims=True)).astype(np.float32)[:, None, :]
-            return [
-                1 + (shares @ (lift.table(customers, draws) - 1))[:, 0].astype(float)
-                for lift in self.lifts
-            ]
+        return join_rows(self.execution.by_partition(job_for, self.customers), self.customers)
 
-        parts = self.execution.map(tabulate, chunks(self.customers, CUSTOMERS_A_CHUNK))
-        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+def _joint_lift(lifts: list[Lift], contacts: list[Integers], like: Floats) -> Floats:
+    total = np.zeros(like.shape, np.float32)
+    for lift, own in zip(lifts, contacts, strict=True):
+        lift.add_log(total, own)
+    return np.exp(total, out=total)
+
+
+def _uncontacted(as_they_were: Packed, lifts: list[Lift]) -> Volumes:
+    volumes = as_they_were.unpack().swapaxes(0, 1)
+    recent = _joint_lift(lifts, [lift.usual for lift in lifts], volumes[0])
+    for lift in lifts:
+        recent *= lift.ratio[:, None]
+    return Volumes(*(values / recent for values in volumes))
+
+
+def _tabulate(as_they_were: Packed, lifts: list[Lift], weights: Floats) -> list[Floats]:
+    """Mean volumes, and for each channel customers by levels, weighting draws by those volumes."""
+    expected, draws = _uncontacted(as_they_were, lifts).expected, np.flatnonzero(weights)
+    stakes = expected[:, draws] * weights[draws] + 1e-100
+    shares = (stakes / stakes.sum(axis=1, keepdims=True)).astype(np.float32)[:, :, None]
+    parts = chunks(len(expected), CUSTOMERS_A_TABLE)
+    tables = [
+        np.concatenate([(lift.table(own, draws) @ shares[own])[:, :, 0] for own in parts])
+        for lift in lifts
+    ]
+    # Rounding in the shares must not make it seem that no contact earns something.
+    return [over_draws(expected, weights), *(table / table[:, :1] for table in tables)]
 
 
 def look_ahead(posterior: Posterior, economics: Economics, execution: Execution) -> Outlook:
@@ -73,28 +101,28 @@ def look_ahead(posterior: Posterior, economics: Economics, execution: Execution)
         np.arange(steps)[:, None] < [steps, 12]
     )
 
-    def summarise(paths: Paths) -> tuple[Floats, ...]:
-        volumes = np.array(
-            [*np.moveaxis(paths.expected @ spans, 2, 0), paths.sampled @ spans[:, 0]], np.float32
-        )
-        return volumes, *paths.by_month(), paths.active.mean(axis=1), paths.rfm(12)
+    def summarise(paths: Paths) -> tuple[list[NDArray[Any]], Floats, Floats]:
+        volumes = np.concatenate([paths.expected @ spans, paths.sampled @ spans[:, :1]], axis=2)
+        profile, sampled = (values[:, :months] for values in paths.by_month())
+        own = [profile.astype(np.float32), paths.active.mean(axis=1), paths.rfm(12)]
+        return [*own, *pack(volumes.swapaxes(1, 2))], volumes[..., 0].sum(axis=0), sampled
 
-    parts = project(posterior, steps * DAYS_A_MONTH, steps, summarise, execution, DAYS_A_YEAR)
-    chunked, profiles, sampled, active, rfm = zip(*parts, strict=True)
-    volumes = np.concatenate(chunked, axis=1)
-    return Outlook(
-        volumes,
-        volumes[0].sum(axis=0, dtype=float),
-        np.concatenate(profiles)[:, :months],
-        np.sum(sampled, axis=0)[:, :months],
-        np.concatenate(active),
-        np.concatenate(rfm),
-    )
+    draws = len(posterior.population)
+    total, sampled = np.zeros(draws), np.zeros((draws, months))
+
+    def by_customer() -> Iterator[list[NDArray[Any]]]:
+        nonlocal total, sampled
+        for own, expected, drawn in project(
+            posterior, steps * DAYS_A_MONTH, steps, summarise, execution, DAYS_A_YEAR
+        ):
+            total, sampled = total + expected, sampled + drawn
+            yield own
+
+    profile, active, rfm, *packed = join_rows(by_customer(), posterior.activity.purchases.customers)
+    return Outlook(Packed(*packed), total, profile, sampled, active, rfm)
 
 
 def value_by_lifts(outlook: Outlook, lifts: list[Lift], execution: Execution) -> LiftValuation:
-    volumes = outlook.volumes.copy()
-    for lift in lifts:
-        volumes /= lift.recent
+    assert isinstance(outlook.volumes, Packed)
     supported = np.array([lift.most for lift in lifts], dtype=np.int64)
-    return LiftValuation(volumes.shape[1], supported, execution, Volumes(*volumes), lifts)
+    return LiftValuation(len(outlook.active), supported, execution, outlook.volumes, lifts)

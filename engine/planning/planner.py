@@ -15,8 +15,8 @@ from outlay.optimizers.options import Candidates, ConflictError
 from outlay.optimizers.region import Region, closeness_to
 from outlay.planning.budget import Allocation, cut_in_proportion
 from outlay.planning.constraints import BUDGET, Constraints, Row
+from outlay.planning.gains import Gains
 from outlay.planning.money import Rates
-from outlay.planning.valuation import Gains
 
 QUICK = Limits(gap=1e-3, work=0)
 THINNED = "There were too many policies to try them all, so the gap is over those that were."
@@ -104,15 +104,17 @@ class Planner:
         if not (self._built and self._built[0][0].same_as(region)):
             region.nearest(region.low)  # a customer with no option is found quickly this way
             everyone, top = np.arange(len(self.worth)), self.top(region)
-            frontier, sole = self.gains.frontier, self.weights.shape[0] == 1
+            options, sole = self.gains.frontier, self.weights.shape[0] == 1
             # With only the budget to share, and no limit in the way, efficient policies will do.
             simple = sole & region.allows(everyone, top) & region.allows(everyone, 0 * top)
             found, complete = region.candidates(everyone[~simple], top, self.gains.objective)
+            frontier = options.listed()
             kept = simple[frontier.customer] | (not complete)
             kept &= region.allows(frontier.customer, frontier.policy)
-            if kept.any():
+            if len(found.value) or not kept.all():
                 found = Candidates.join([found, frontier.where(kept)])
-            knapsack = Knapsack(found.grouped(len(everyone)), self.weights)
+                options = found.grouped(len(everyone))
+            knapsack = Knapsack(options, self.weights)
             self._built[:] = [(region, knapsack, complete)]
         return self._built[0][1:]
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from outlay.estimators import scores
 from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats
+from outlay.reading.contact_log import OUTBOUND
 from outlay.reading.logs import Logs
 from outlay.reading.periods import DAY
 
@@ -60,19 +61,20 @@ def esp_scores(logs: Logs) -> Scores | Unavailable:
         for back in range(1, min(MOST_PERIODS, (today - log.begins) // period - 1) + 1)
     ]
     first = rows.groupby("customer")["date"].min()
-    made = []
-    if contacts and contacts.begins <= starts[-1] - period and contacts.ends == log.ends:
-        outbound = contacts.rows[contacts.rows["kind"] != "inbound"]
-        made = [channel for _, channel in outbound.groupby("channel")]
+    if contacts and (contacts.begins > starts[-1] - period or contacts.ends != log.ends):
+        contacts = None
+
+    def reach(day: pd.Timestamp) -> Floats:
+        """Channels by customers."""
+        return contacts.between(OUTBOUND, day - period, day).T if contacts else np.empty((0, count))
 
     def drivers(day: pd.Timestamp) -> Floats:
         """NaN for those who had not bought by then."""
         silence, purchases, revenue = _recent(logs, day, period).T
         tenure = ((day - first).dt.days.to_numpy() / period.days).clip(0.25)
         usual = _within(rows, rows["amount"], log.begins, day, count) / tenure
-        reach = [_within(channel, channel["count"], day - period, day, count) for channel in made]
         return np.column_stack(
-            [revenue, usual, *np.log1p([silence, purchases, tenure, *reach]), logs.traits]
+            [revenue, usual, *np.log1p([silence, purchases, tenure, *reach(day)]), logs.traits]
         )
 
     past = np.vstack([drivers(day) for day in starts])

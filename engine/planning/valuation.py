@@ -4,25 +4,29 @@ A volume is discounted revenue, or quantity where the margin is on units.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from outlay.estimators.arrays import Floats, Integers, chunks
 from outlay.estimators.execution import Execution
-from outlay.optimizers.arrays import Objective
-from outlay.optimizers.options import Candidates
+from outlay.estimators.packing import Packed
+from outlay.optimizers.frontier import GainTable
+from outlay.planning.gains import Gains, find_gains
+
+Result = TypeVar("Result")
 
 CUSTOMERS_A_CHUNK = 256
+MOST_KEPT_OPEN = 8192  # customers; it makes a small firm's next plan quick
 
 
 class Outlook(NamedTuple):
     """The purchase model's paths over one horizon at one discount rate, contacts as they were."""
 
-    volumes: Floats  # in the preset's own form
+    volumes: Floats | Packed  # in the preset's own form
     total: Floats  # draws of the expected volume
     profile: Floats  # customers by months: the mean, undiscounted
     sampled: Floats  # draws by months: the total with lapse and amounts drawn too, undiscounted
@@ -46,12 +50,17 @@ class Terms(NamedTuple):
     most: Integers  # contacts past these earn nothing more
 
 
-class Gains(NamedTuple):
-    """Expected, for any policy and for the efficient ones."""
+@dataclass(frozen=True)
+class Chunk:
+    """A run of customers whose draws are at hand."""
 
-    objective: Objective
-    frontier: Candidates
-    reach: Callable[[Integers], Integers]  # from these levels up, where more stops paying
+    customers: Integers
+    volumes: Callable[[Integers], Volumes]  # given a policy for each of them
+    baseline: Volumes  # with no contact in the planned channels
+
+    def under(self, policies: Integers) -> Volumes:
+        """`policies` has a row for every customer of the firm."""
+        return self.volumes(policies[self.customers])
 
 
 class Rises(NamedTuple):
@@ -70,28 +79,40 @@ class Valuation(ABC):
     execution: Execution
 
     @abstractmethod
-    def volumes(self, customers: Integers, policies: Integers) -> Volumes:
-        """`policies` has a row for each of these customers."""
+    def open(self, customers: Integers) -> Chunk:
+        """Make their draws, which only some customers may have at a time."""
 
     @abstractmethod
-    def gains(self, terms: Terms, weights: Floats | None = None) -> Gains:
+    def table(self, terms: Terms, weights: Floats | None = None) -> GainTable:
         """The mean over the draws, or else with these weights on them."""
 
     @abstractmethod
     def rises(self, channel: int) -> Rises:
         """For a typical customer, or the firm as a whole."""
 
-    def for_everyone(self, policies: Integers) -> Volumes:
-        parts = self.execution.map(
-            lambda customers: self.volumes(customers, policies[customers]),
-            chunks(self.customers, CUSTOMERS_A_CHUNK),
-        )
-        return Volumes(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    def gains(self, terms: Terms, weights: Floats | None = None) -> Gains:
+        return find_gains(self.table(terms, weights), self.customers, self.execution)
+
+    def by_chunk(self, work: Callable[[Chunk], Result]) -> Iterator[Result]:
+        """In customers' order."""
+
+        def opened(customers: Integers) -> Result:
+            chunk = self._kept_open.get(first := int(customers[0])) or self.open(customers)
+            if first < MOST_KEPT_OPEN:
+                self._kept_open[first] = chunk
+            return work(chunk)
+
+        return self.execution.in_turn(opened, chunks(self.customers, CUSTOMERS_A_CHUNK))
 
     @cached_property
-    def baseline(self) -> Volumes:
-        """With no contact in the planned channels."""
-        return self.for_everyone(np.zeros((self.customers, len(self.supported)), dtype=np.int64))
+    def _kept_open(self) -> dict[int, Chunk]:
+        return {}
+
+    @cached_property
+    def untouched(self) -> Floats:
+        """Each customer's mean volume with no contact."""
+        means = self.by_chunk(lambda chunk: over_draws(chunk.baseline.expected, None))
+        return np.concatenate(list(means))
 
 
 def over_draws(values: Floats, weights: Floats | None) -> Floats:

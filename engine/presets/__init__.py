@@ -1,7 +1,7 @@
 """What forecasts and plans need from a fitted purchase model, whichever preset it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,7 @@ class Preset(ABC):
     execution: Execution
 
     @abstractmethod
-    def project(self, days: float, summarise: Callable[[Paths], Summary]) -> list[Summary]:
+    def project(self, days: float, summarise: Callable[[Paths], Summary]) -> Iterable[Summary]:
         """Chunk by chunk, in one step of time, with contacts as they were."""
 
     @abstractmethod

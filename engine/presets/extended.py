@@ -1,6 +1,6 @@
 """The default preset: lapse, drift and seasons, with contacts acting through measured lifts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,7 @@ from outlay.verdicts import Check
 class ExtendedPreset(Preset):
     posterior: Posterior
 
-    def project(self, days: float, summarise: Callable[[Paths], Summary]) -> list[Summary]:
+    def project(self, days: float, summarise: Callable[[Paths], Summary]) -> Iterable[Summary]:
         return project(self.posterior, days, 1, summarise, self.execution)
 
     def look_ahead(self, economics: Economics) -> Outlook:

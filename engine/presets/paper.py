@@ -1,6 +1,6 @@
 """The selection paper's model as a preset, with its Table 3 and Figure 2."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,7 +34,7 @@ class PaperPreset(Preset):
     by_segments: dict[int, Scored]  # where they were chosen by log CPO
     sweeps: int
 
-    def project(self, days: float, summarise: Callable[[Paths], Summary]) -> list[Summary]:
+    def project(self, days: float, summarise: Callable[[Paths], Summary]) -> Iterable[Summary]:
         return simulate(
             self.posterior,
             days,

@@ -12,7 +12,7 @@ from outlay.estimators.arrays import Floats
 from outlay.reading import cells
 from outlay.reading.headers import plain
 from outlay.reading.tables import Table
-from outlay.reading.traits import customer_rows
+from outlay.reading.traits import one_row_each
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Attributes:
     def _rows(self) -> tuple[Table, pd.Index] | None:
         if self.table is None:
             return None
-        _, ledger = customer_rows(self.table, self.customers)
+        ledger = one_row_each(self.table, self.customers)
         return ledger.remaining(), pd.Index(ledger.rows["customer_id"])
 
     @cached_property

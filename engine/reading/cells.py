@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from outlay.estimators.arrays import Flags
 from outlay.reading import date_forms, number_forms
 from outlay.reading.table import AmbiguousError, Mask, Table
 from outlay.reading.table import Column as Column
@@ -32,11 +33,8 @@ def from_text(values: Column, change: Callable[[Column], Column]) -> Column:
     if not isinstance(values.dtype, pd.CategoricalDtype):
         return change(as_text(values))
     levels = pd.concat([as_text(pd.Series(values.cat.categories)), pd.Series([""], dtype=str)])
-    return (
-        change(levels.reset_index(drop=True))
-        .take(values.cat.codes.to_numpy())
-        .set_axis(values.index)
-    )
+    changed = change(levels.reset_index(drop=True)).array
+    return pd.Series(changed.take(values.cat.codes.to_numpy()), values.index, copy=False)
 
 
 def as_text(values: Column) -> Column:
@@ -83,16 +81,26 @@ def by_label(meanings: Mapping[str, Meaning]) -> dict[str, Meaning]:
     return dict(zip(fold(meanings), meanings.values(), strict=True))
 
 
-def folded(table: Table, column: str) -> Column:
+def by_folded(table: Table, column: str, read: Callable[[Column], Column]) -> Column:
+    """What `read` makes of each cell's folded label. It sees each label once."""
     written = _Distinct(table.column(column))
-    return written.on_rows(fold(written.values))
+    return written.on_rows(read(fold(written.values)))
+
+
+def folded(table: Table, column: str) -> Column:
+    return by_folded(table, column, lambda labels: labels)
+
+
+def among(values: "Column | pd.Index", known: "Column | pd.Index") -> Flags:
+    """As `isin`, which takes seconds over a million known texts."""
+    return np.asarray(pd.Index(known).unique().get_indexer(pd.Index(values)) >= 0)
 
 
 def label_codes(table: Table, column: str) -> Column:
     """A number for each label, whatever its case, and -1 for an empty cell."""
-    written = _Distinct(table.column(column))
-    labels = fold(written.values)
-    return written.on_rows(pd.Series(pd.factorize(labels.where(labels != ""))[0]))
+    return by_folded(
+        table, column, lambda labels: pd.Series(pd.factorize(labels.where(labels != ""))[0])
+    )
 
 
 def matches(values: Column, pattern: str) -> Mask:
@@ -203,7 +211,7 @@ class _Distinct:
         self.values, self.rows = as_text(pd.Series(distinct)), values.index
 
     def on_rows(self, values: Column) -> Column:
-        return pd.Series(values.array.take(self.codes), self.rows)
+        return pd.Series(values.array.take(self.codes), self.rows, copy=False)
 
     def choose(
         self,

@@ -5,14 +5,16 @@ and the one before. Over the horizon, counts stay at their last value and rates 
 """
 
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from outlay.estimators.arrays import DAYS_A_MONTH, Floats, Integers, owners, starts_from
+from outlay.estimators.arrays import DAYS_A_MONTH, Flags, Integers, owners, starts_from
+from outlay.estimators.events import before, count_events
 from outlay.estimators.purchases.covariates import Covariate
 from outlay.estimators.purchases.paper.spells import Trait
-from outlay.reading.contacts import ContactLog
+from outlay.reading.contact_log import ContactLog, Kind
 from outlay.reading.logs import Logs
 from outlay.reading.transactions import PurchaseLog
 from outlay.scenarios.schema import Scenario
@@ -37,32 +39,24 @@ class _Counter:
         self.log, self.customer = log, log.rows["customer"].to_numpy()
         self.start = starts_from(np.bincount(self.customer))
         self.period = self.periods_of(log.rows)
-        self.never = log.periods.of(log.ends) + 1
 
     def periods_of(self, rows: pd.DataFrame) -> Integers:
         return self.log.periods.index(pd.DatetimeIndex(rows["date"]))
 
-    def before(self, events: pd.DataFrame, period: Integers, sizes: Floats) -> Floats:
-        """For each purchase, its customer's events in earlier periods."""
-        width = self.never + 2
-        keys = events["customer"].to_numpy() * width + period.clip(-1, self.never) + 1
-        order = np.argsort(keys, kind="stable")
-        running = np.append(0, np.cumsum(sizes[order]))
-        edges = [self.customer * width, self.customer * width + self.period + 1]
-        first, last = running[np.searchsorted(keys[order], edges)]
-        return np.asarray(last - first)
-
-    def cumulative(self, name: str, events: pd.DataFrame) -> Covariate:
-        lagged = self.before(events, self.periods_of(events) - 1, np.ones(len(events)))
+    def cumulative(self, name: str, days: pd.DataFrame) -> Covariate:
+        days, count = days.sort_values(["customer", "date"]), len(self.start) - 1
+        customer, every = days["customer"].to_numpy(), np.ones(len(days), dtype=bool)
+        events = count_events(customer, self.periods_of(days) - 1, 1.0 * every, every, count)
         # Those since the last purchase would count only from the next one, so they all do.
-        frozen = np.bincount(events["customer"], minlength=len(self.start) - 1).astype(float)
+        frozen = np.bincount(customer, minlength=count).astype(float)
+        lagged = before(events, self.start, self.period)
         return Covariate(name, lagged, frozen, squared=name == "returns")
 
-    def rate(self, name: str, contacts: ContactLog, chosen: "pd.Series[bool]") -> Covariate:
+    def rate(self, name: str, contacts: ContactLog, chosen: Flags) -> Covariate:
         """A month. One on the day of a purchase falls after it, as their order is unknown."""
-        periods, events = self.log.periods, contacts.rows[chosen]
-        made = periods.index(contacts.periods.last_days(pd.DatetimeIndex(events["date"])))
-        counts = np.diff(self.before(events, made, events["count"].to_numpy()), prepend=0)
+        periods = self.log.periods
+        events = contacts.events(contacts.periods_on(periods), chosen)
+        counts = np.diff(before(events, self.start, self.period), prepend=0)
         previous = np.roll(self.period, 1)
         known = (previous >= periods.of(contacts.begins)) & (
             self.period <= periods.of(contacts.ends) + 1
@@ -70,8 +64,9 @@ class _Counter:
         known[self.start[:-1]] = False
         months = np.where(known, self.period - previous, np.nan) * periods.days / DAYS_A_MONTH
 
-        recent = events[events["date"] >= contacts.years_back(1)]
-        totals = np.bincount(recent["customer"], recent["count"], contacts.customers)
+        recent = chosen & (contacts.rows["date"] >= contacts.years_back(1)).to_numpy()
+        customer, count = (contacts.rows[key].to_numpy()[recent] for key in ("customer", "count"))
+        totals = np.bincount(customer, count, contacts.customers)
         return Covariate(
             name, counts / months, totals / (12 * min(contacts.years, 1)), squared=True
         )
@@ -98,7 +93,7 @@ def derive_covariates(scenario: Scenario, logs: Logs) -> Covariates:
         for place, name in enumerate(
             scenario.channels if scenario.model.purchases == "paper" else ()
         ):
-            chosen = (log.rows["kind"] == "ordinary") & (log.rows["channel"] == place)
+            chosen = log.of_kind(["ordinary"], place)
             frequency = counter.rate(f"contacts_{name}", log, chosen)
             if counter.varies(frequency):
                 contacts[place] = frequency
@@ -126,9 +121,9 @@ def derive_covariates(scenario: Scenario, logs: Logs) -> Covariates:
 
 
 def _communication(counter: _Counter, log: ContactLog) -> list[Covariate]:
-    inbound = counter.rate("inbound", log, log.rows["kind"] == "inbound")
-    every = counter.rate("every", log, log.rows["count"] >= 0)
-    web = counter.rate("web_contacts", log, log.rows["web"])
+    inbound = counter.rate("inbound", log, log.of_kind(["inbound"]))
+    every = counter.rate("every", log, log.of_kind(get_args(Kind)))
+    web = counter.rate("web_contacts", log, log.rows["web"].to_numpy())
     lagged = inbound.lagged / np.maximum(every.lagged, 1e-9)
     frozen = inbound.frozen / np.maximum(every.frozen, 1e-9)
     return [Covariate("bidirectional", lagged, frozen), replace(web, squared=False)]

@@ -38,7 +38,7 @@ def category_labels(table: Table) -> cells.Column:
 
 @dataclass(frozen=True)
 class Holdings:
-    rows: pd.DataFrame  # customer_id, category (a key), amount and, unless undated, date
+    rows: pd.DataFrame  # customer_id and category (a key) as categoricals, amount and any date
     names: dict[str, str]  # by key, as the user wrote them
     form: Literal["purchases", "snapshots", "one state"]
     first: pd.Timestamp | None
@@ -47,22 +47,25 @@ class Holdings:
 
     def at(self, days: "pd.Series[pd.Timestamp]") -> pd.DataFrame:
         """By category key, for the customers in the index, each on their own day."""
-        rows = self.rows[self.rows["customer_id"].isin(days.index)]
+        ids = self.rows["customer_id"].cat
+        customer = days.index.get_indexer(ids.categories)[ids.codes.to_numpy()]
+        kept = customer >= 0
         scale: Floats = np.ones(len(days))
         if self.form == "purchases":
-            last = rows["customer_id"].map(days)
-            rows = rows[(rows["date"] > last - YEAR) & (rows["date"] <= last)]
+            dates = self.rows["date"].to_numpy()
+            kept &= dates > (days - YEAR).to_numpy()[customer]
+            kept &= dates <= days.to_numpy()[customer]
             scale = self.share_of_year(days)
         elif self.form == "snapshots":
-            rows = rows[rows["date"] == rows["customer_id"].map(self.recorded(days))]
+            kept &= self.rows["date"].to_numpy() == self.recorded(days).to_numpy()[customer]
+        keys, category = pd.Index(list(self.names)), self.rows["category"].cat
+        cell = customer[kept] * len(keys)
+        cell += keys.get_indexer(category.categories)[category.codes.to_numpy()[kept]]
+        amounts = self.rows["amount"].to_numpy()[kept]
         # Sorting first makes the sums the same whatever order the rows came in.
-        sums = (
-            rows.sort_values("amount")
-            .groupby(["customer_id", "category"])["amount"]
-            .sum()
-            .unstack(fill_value=0)
-        )
-        table = sums.reindex(index=days.index, columns=list(self.names), fill_value=0.0)
+        order = amounts.argsort()
+        sums = np.bincount(cell[order], amounts[order], len(days) * len(keys))
+        table = pd.DataFrame(sums.reshape(len(days), len(keys)), days.index, keys, dtype=float)
         return table.where(table > 1e-9, 0.0).div(scale, axis=0)
 
     def share_of_year(self, days: "pd.Series[pd.Timestamp]") -> Floats:
@@ -76,7 +79,8 @@ class Holdings:
         if self.form == "purchases" or self.last is None:
             return days
         if self.form == "one state":
-            return self.rows.groupby("customer_id")["date"].max().reindex(days.index).fillna(days)
+            latest = self.rows.groupby("customer_id")["date"].max()
+            return latest.set_axis(latest.index.astype(str)).reindex(days.index).fillna(days)
         dates = pd.DatetimeIndex(self.rows["date"].unique()).sort_values()
         before = dates[(dates.searchsorted(days, side="right") - 1).clip(0)]
         after = dates[dates.searchsorted(days).clip(max=len(dates) - 1)]
@@ -101,9 +105,8 @@ def _keyed(rows: pd.DataFrame, labels: cells.Column) -> tuple[pd.DataFrame, dict
     codes, distinct = pd.factorize(labels)
     keys = category_keys(pd.Series(distinct))
     names = pd.Series(distinct).groupby(keys).min()
-    return rows.assign(category=keys.to_numpy()[codes]), {
-        str(key): name for key, name in names.items()
-    }
+    packed = rows.assign(category=pd.Categorical(keys).take(codes))
+    return packed.astype({"customer_id": "category"}), {str(key): own for key, own in names.items()}
 
 
 def holdings_from_purchases(table: Table, log: PurchaseLog) -> Holdings:

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from outlay.errors import InputError
@@ -31,7 +32,9 @@ def _with_ids(table: Table, codes: Any, ids: Column) -> Table:
     """`codes` gives each row's place in `ids`."""
     places, levels = pd.factorize(ids, sort=True)
     frame = table.frame.copy(deep=False)
-    frame[table.headers["customer_id"]] = pd.Categorical.from_codes(places[codes], levels)
+    frame[table.headers["customer_id"]] = pd.Categorical.from_codes(
+        places.astype(np.int32)[codes], levels
+    )
     return replace(table, frame=frame)
 
 
@@ -63,7 +66,7 @@ def _respelled(ids: Column, known: Column) -> Column:
     """Each id as `known` spells it; missing where it is not there."""
     by_key = known.set_axis(pd.Index(id_keys(known)))
     by_key = by_key[~by_key.index.duplicated(keep=False)]
-    return ids.where(ids.isin(known), by_key.reindex(id_keys(ids)).set_axis(ids.index))
+    return ids.where(cells.among(ids, known), by_key.reindex(id_keys(ids)).set_axis(ids.index))
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class Ids:
                 )
             uses_map = not only_direct
         if uses_map:  # a customer who has another id does not go by this one here
-            strangers = mapped.isna() & direct.isin(self.aliases)
+            strangers = mapped.isna() & cells.among(direct, self.aliases)
             direct = direct.mask(strangers, written + " (not in data.id_map)")
         found = direct if uses_map is False else mapped.fillna(direct)
         self._refuse_near_misses(role, written[found.isna() & (written != "")].drop_duplicates())
@@ -113,7 +116,7 @@ class Ids:
         if len(unknown) < FEWEST_NEAR_MISSES:
             return
         loose, known = (id_keys(ids).str.lstrip("0").str.lower() for ids in (unknown, self.known))
-        near = loose.isin(known)
+        near = cells.among(loose, known)
         if near.sum() >= max(FEWEST_NEAR_MISSES, len(unknown) / 2):
             raise InputError(
                 f"{role}: {near.sum():,} ids differ from the purchase log's only in leading zeros "

@@ -2,7 +2,7 @@
 
 from outlay.errors import InputError
 
-MOST_ROWS = 50_000_000
+MOST_ROWS = 100_000_000
 MOST_BYTES = 4_000_000_000
 MOST_CELLS_IN_A_SHEET = 100_000_000
 # Logs shrink up to about thirty times when packed. Small files may shrink by any amount.

@@ -10,7 +10,8 @@ import pandas as pd
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.reading import cells
-from outlay.reading.contacts import ContactLog, read_contacts
+from outlay.reading.contact_log import ContactLog
+from outlay.reading.contacts import read_contacts
 from outlay.reading.ids import Ids, find_ids
 from outlay.reading.tables import Table, read_table
 from outlay.reading.traits import Traits, read_traits

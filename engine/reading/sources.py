@@ -1,4 +1,4 @@
-"""Any file, sheet, query or DataFrame as a frame of cells, with a hash of its content."""
+"""Any file, folder, sheet, query or DataFrame as a frame of cells, with a hash of its content."""
 
 import gzip
 import hashlib
@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-import pyarrow
-import pyarrow.parquet
 
 from outlay.errors import InputError, read_bytes
 from outlay.reading.databases import read_query
 from outlay.reading.delimited import read_delimited
 from outlay.reading.headers import Wanted
 from outlay.reading.limits import check_bytes, check_rows
+from outlay.reading.parquet import read_parquet, read_parts
 from outlay.reading.workbooks import is_workbook, read_workbook
 from outlay.scenarios.data import File, Origin, Query
 
@@ -52,6 +51,9 @@ def _load_file(origin: Path | File, wanted: Wanted, encoding: str | None) -> Loa
     """A file's kind is told by its first bytes, as exports are often misnamed."""
     path, sheet = (origin.file, origin.sheet) if isinstance(origin, File) else (origin, None)
     name = f"{path}, sheet {sheet}" if sheet else str(path)
+    if path.is_dir() and not sheet:
+        frame, sha256 = read_parts(path)
+        return Loaded(name, _numbered(frame), sha256)
     content = file_content(path)
     sha256 = hashlib.sha256(content).hexdigest()
     if content.startswith(GZIP):
@@ -61,7 +63,7 @@ def _load_file(origin: Path | File, wanted: Wanted, encoding: str | None) -> Loa
     elif sheet:
         raise InputError(f"{path}: not a workbook, so it has no sheets. Remove sheet.")
     elif content.startswith(PARQUET):
-        frame = _read_parquet(name, content)
+        frame = _numbered(read_parquet(name, content))
     else:
         frame = read_delimited(name, content, encoding, wanted)
     return Loaded(name, frame, sha256)
@@ -84,23 +86,13 @@ def _unpack(name: str, content: bytes) -> bytes:
     return unpacked.getvalue()
 
 
-def _read_parquet(name: str, content: bytes) -> pd.DataFrame:
-    try:
-        check_rows(name, pyarrow.parquet.read_metadata(pyarrow.BufferReader(content)).num_rows)
-        # Nullable types keep long integer ids exact beside missing ones.
-        return _numbered(
-            pd.read_parquet(pyarrow.BufferReader(content), dtype_backend="numpy_nullable")
-        )
-    except (pyarrow.ArrowException, OSError):
-        raise InputError(f"{name}: not a whole Parquet file. Export it again.") from None
-
-
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     named_index = all(name is not None and name not in frame.columns for name in frame.index.names)
     frame = frame.reset_index(drop=not named_index).rename(columns=str)
     for place, (_, values) in enumerate(frame.items()):
         packed = isinstance(values.dtype, pd.ArrowDtype | pd.CategoricalDtype)
-        if values.dtype == object or (packed and not pd.api.types.is_string_dtype(values)):
+        levels = getattr(values.dtype, "categories", values)
+        if values.dtype == object or (packed and not pd.api.types.is_string_dtype(levels)):
             # Each cell keeps its type, but lists and JSON count as text.
             cells = [cell if isinstance(cell, Hashable) else str(cell) for cell in values]
             frame.isetitem(place, pd.Series(cells, dtype=object).array)

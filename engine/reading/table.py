@@ -52,6 +52,10 @@ class Table:
         rows = pd.concat([self.excluded.get(reason), self.frame[dropped]])
         return replace(self.only(~dropped), excluded=self.excluded | {reason: rows})
 
+    def emptied(self) -> "Table":
+        """Its name and hash, once its rows have been read and are only in the way."""
+        return replace(self, frame=pd.DataFrame(), excluded={})
+
     def narrowed(self, *columns: str) -> "Table":
         """Only those of these columns that it has, which are cheap to copy."""
         headers = {column: self.headers[column] for column in columns if self.has(column)}
@@ -71,6 +75,9 @@ class Table:
     def by_part(self, column: str) -> Iterator[tuple[Part, "Table"]]:
         """That column alone, file by file."""
         narrow = replace(self, frame=self.column(column).to_frame())
+        if len(self.parts) == 1:
+            yield self.parts[0], narrow
+            return
         numbers = self.part_numbers()
         for number, part in enumerate(self.parts):
             yield part, narrow.only(numbers == number)

@@ -29,14 +29,21 @@ class Traits:
     account: dict[str, Any]
 
 
-def customer_rows(table: Table, customers: pd.Index) -> tuple[pd.DataFrame, Ledger]:
-    """The table's other columns, in alphabetical order, with a row for each of these customers."""
+def one_row_each(table: Table, customers: pd.Index) -> Ledger:
+    """Of the rows about these customers."""
     ledger = Ledger(table)
-    ledger.drop("not a buyer", ~ledger.rows["customer_id"].isin(customers))
+    buys = cells.among(ledger.rows["customer_id"], customers)
+    ledger.drop("not a buyer", pd.Series(~buys, ledger.rows.index))
     ledger.drop("repeated row", ledger.remaining().frame.astype(str).duplicated())
     repeated = ledger.rows["customer_id"].duplicated()
     if repeated.any():
         table.refuse("customer_id", repeated, "has an earlier row that differs. Keep one of them.")
+    return ledger
+
+
+def customer_rows(table: Table, customers: pd.Index) -> tuple[pd.DataFrame, Ledger]:
+    """The table's other columns, in alphabetical order, with a row for each of these customers."""
+    ledger = one_row_each(table, customers)
     table = ledger.remaining()
     frame = table.frame.drop(columns=table.headers["customer_id"])
     for place, (header, values) in enumerate(frame.items()):
@@ -53,8 +60,10 @@ def _plainly(table: Table) -> cells.Column:
         return values
     written = cells.as_text(values)
     known = ~written.str.casefold().isin(cells.UNKNOWN)
-    digits, _ = number_forms.undress(written[known])
-    readable = max(read.count() for read in number_forms.readings(digits, ".,").values())
+    sizes = written[known].value_counts()
+    digits, _ = number_forms.undress(pd.Series(sizes.index))
+    readings = number_forms.readings(digits, ".,").values()
+    readable = max(sizes[read.notna().to_numpy()].sum() for read in readings)
     if readable <= 0.9 * known.sum() or written[known].str.fullmatch("[0-9]+").all():
         return _with_one_spelling(written)
     numbers = cells.numbers(table, "trait", None, table.rows_where(True))

@@ -115,7 +115,7 @@ def read_transactions(
         everyone,
         buyers,
         rows[[*rows.columns.drop("customer"), "customer"]],
-        ledger.rows.assign(customer_id=buyers.array.take(ledger.rows["customer"].to_numpy())),
+        ledger.rows.assign(customer_id=pd.Categorical.from_codes(ledger.rows["customer"], buyers)),
         booked,
         periods,
         begins,

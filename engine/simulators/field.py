@@ -5,10 +5,13 @@ up, rise along a Hill curve and wear out. Contacts favour big customers and thos
 lately, come in campaigns, and follow up on purchases.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers
+from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers, chunks
+from outlay.estimators.execution import Execution
 from outlay.scenarios.simulation import Simulation
 from outlay.simulators.firm import (
     CHANNELS,
@@ -28,6 +31,26 @@ CEILING, HALF_WAY, WORN_OUT = np.array([[0.45, 0.2], [7.0, 12.0], [45.0, 110.0]]
 USUAL_CONTACTS, SIZE_BIAS, FOLLOW_UPS = np.array([[3.0, 10.0], [0.5, 0.3], [0.12, 0.5]])[:, :, None]
 MEMORY_DAYS = {"fade": (100, 60), "window": (60, 45), "quick": (12, 8), "slow": (60, 45)}
 DRIFT_PERSISTENCE = 0.997  # a day
+CUSTOMERS_A_BLOCK = 4096
+
+
+class _People(NamedTuple):
+    """The last axis is by customer."""
+
+    rate: Floats
+    order: Floats
+    strength: Floats
+    ceiling: Floats
+    aimed: Floats
+    joins: Integers
+    leaves: Floats
+
+
+class _Lives(NamedTuple):
+    orders: tuple[Integers, Integers, Floats]  # customer, day and amount
+    contacts: Integers  # channel, customer and day
+    drift: Floats  # at the end
+    recent_lift: Floats  # the mean over the last year
 
 
 def _memory(kind: str) -> Floats:
@@ -67,9 +90,8 @@ def simulate(settings: Simulation) -> Firm:
     wallets = draw_wallets(size, usual, holding, apart)
     ceiling = wallets.ceiling if settings.wallets else np.full(count, np.inf)
 
-    orders, contacts, pace, recent_lift = _live(
-        settings, rate, order, strength, ceiling, aimed, joins, leaves, random
-    )
+    people = _People(rate, order, strength, ceiling, aimed, joins, leaves)
+    orders, contacts, pace, recent_lift = _live_in_blocks(settings, people, random)
     ids = customer_ids(count)
     employees = np.ceil(50 * size**0.7 * random.lognormal(0, 0.6, count)).astype(int)
     customers = pd.DataFrame(
@@ -111,21 +133,22 @@ def simulate(settings: Simulation) -> Firm:
     return Firm(settings, transactions, logged, customers, truth, {"lift": lifts}, survey=survey)
 
 
-def _live(
-    settings: Simulation,
-    rate: Floats,
-    order: Floats,
-    strength: Floats,
-    ceiling: Floats,
-    aimed: Floats,
-    joins: Integers,
-    leaves: Floats,
-    random: np.random.Generator,
-) -> tuple[tuple[Integers, Integers, Floats], Integers, Floats, Floats]:
-    """Day by day: orders (customer, day, amount) and contacts (channel, customer, day).
+def _live_in_blocks(settings: Simulation, people: _People, random: np.random.Generator) -> _Lives:
+    blocks = chunks(settings.customers, CUSTOMERS_A_BLOCK)
+    streams = [random, *random.spawn(len(blocks) - 1)]
 
-    Then each customer's drift at the end, and their mean lift over the last year.
-    """
+    def live(block: int) -> _Lives:
+        own: list[Any] = [values[..., blocks[block]] for values in people]
+        return _live(settings, _People(*own), int(blocks[block][0]), streams[block])
+
+    orders, *rest = zip(*Execution().map(live, range(len(blocks))), strict=True)
+    who, when, amounts = map(np.concatenate, zip(*orders, strict=True))
+    return _Lives((who, when, amounts), *map(np.hstack, rest))
+
+
+def _live(settings: Simulation, people: _People, first: int, random: np.random.Generator) -> _Lives:
+    """Day by day, for customers numbered from `first`."""
+    rate, order, strength, ceiling, aimed, joins, leaves = people
     count, memory = len(rate), _memory(settings.memory)
     ahead = np.zeros((len(CHANNELS), count, LEAD_IN_DAYS))  # a ring of the coming days' stocks
     lately, to_follow = rate.copy(), np.zeros(count)
@@ -148,7 +171,7 @@ def _live(
         buyers = np.repeat(np.arange(count), random.poisson(chance) + (joins == day))
         amount = order[buyers] * random.lognormal(-(0.6**2) / 2, 0.6, len(buyers))
         amount *= lift[buyers] ** {"amounts": 1, "split": -1}.get(settings.response, 0)
-        orders.append((buyers, np.full(len(buyers), day), amount))
+        orders.append((first + buyers, np.full(len(buyers), day), amount))
 
         replanned = quarter_day == day % 91
         campaign[:, replanned] = random.gamma(2, 1 / 2, (len(CHANNELS), replanned.sum()))
@@ -156,12 +179,12 @@ def _live(
         due = aimed * campaign * attention / DAYS_A_YEAR + FOLLOW_UPS * to_follow / 6
         channel, customer = np.nonzero(random.random(due.shape) < due)
         ahead[channel, customer] += np.roll(memory, day + 1, axis=1)[channel]
-        contacts.append([channel, customer, np.full(len(customer), day)])
+        contacts.append(np.array([channel, first + customer, np.full(len(customer), day)], "int32"))
         bought = np.bincount(buyers, minlength=count)
         to_follow = to_follow * 5 / 6 + bought
         lately = np.where(joins < day, lately * (1 - 1 / DAYS_A_YEAR) + bought, rate)
     who, when, amounts = (np.concatenate(column) for column in zip(*orders, strict=True))
-    return (who, when, amounts), np.hstack(contacts), pace, last_year
+    return _Lives((who, when, amounts), np.hstack(contacts), pace, last_year)
 
 
 def _add_idle_contacts(
@@ -172,34 +195,32 @@ def _add_idle_contacts(
 ) -> pd.DataFrame:
     """The contact log, with contacts that do nothing: some of them just before orders."""
 
-    def rows(
-        customer: Integers,
-        day: Integers,
-        channel: object,
-        direction: str = "outbound",
-        opportunity: object = "",
-    ) -> pd.DataFrame:
-        return log_rows(
-            settings, customer, day, channel=channel, direction=direction, opportunity=opportunity
-        )
-
     def before_orders(share: float) -> tuple[Integers, Integers]:
         chosen = random.random(len(orders[0])) < share
         return orders[0][chosen], orders[1][chosen] - random.integers(1, 11, chosen.sum())
 
     deal_customer, deal_day = before_orders(settings.deal_share)
-    deals = np.array([f"D{number}" for number in range(len(deal_day))], dtype=str)
+    deals = [f"D{number}" for number in range(len(deal_day))]
     rare = settings.rare_contacts
     guests, event_day = (
         random.choice(orders[0], rare),
         log_days(settings) - random.integers(1, 360, rare),
     )
-    parts = [
-        rows(contacts[1], contacts[2], np.array(CHANNELS)[contacts[0]]),
-        rows(*before_orders(settings.inbound_share), "standard", direction="inbound"),
-        rows(deal_customer, deal_day, "rich", opportunity=deals),
-        rows(guests, event_day, "event"),
-    ]
-    return pd.concat(part for part in parts if len(part)).sort_values(
-        "date", kind="stable", ignore_index=True
+    caller, call_day = before_orders(settings.inbound_share)
+    sizes = [contacts.shape[1], len(caller), len(deal_day), rare]
+
+    def joined(*parts: Integers | int) -> Integers:
+        whole = [np.broadcast_to(*pair) for pair in zip(parts, sizes, strict=True)]
+        return np.concatenate(whole, dtype=np.int32)
+
+    def labels(names: list[str], *codes: Integers | int) -> "pd.Categorical[str]":
+        return pd.Categorical.from_codes(joined(*codes), pd.Index(names))
+
+    return log_rows(
+        settings,
+        joined(contacts[1], caller, deal_customer, guests),
+        joined(contacts[2], call_day, deal_day, event_day),
+        channel=labels([*CHANNELS, "event"], contacts[0], 1, 0, 2),
+        direction=labels(["outbound", "inbound"], 0, 1, 0, 0),
+        opportunity=labels(["", *deals], 0, 0, 1 + np.arange(len(deals)), 0),
     )

@@ -1,6 +1,6 @@
-"""What a simulator returns, and the parts that both simulators share."""
+"""What a simulator returns, and the parts that simulators share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,14 @@ class Firm:
         tables = {role: getattr(self, role) for role in Columns.model_fields}
         return {role: table for role, table in tables.items() if table is not None and len(table)}
 
+    def with_plain_text(self) -> "Firm":
+        """Simulators keep labels as categoricals, which take less memory but are hard to edit."""
+        plain: dict[str, Any] = {
+            role: table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
+            for role, table in self.tables.items()
+        }
+        return replace(self, **plain)
+
     def scenario(self) -> dict[str, Any]:
         """A scenario on these tables."""
         if self.holdings is not None:
@@ -63,11 +71,14 @@ def log_rows(
 ) -> pd.DataFrame:
     """Events within the log, in date order. Day 0 is the log's first."""
     days = log_days(settings)
-    date = LAST_DAY + pd.to_timedelta(day - days + 1, unit="D")
-    frame = pd.DataFrame(
-        {"customer_id": customer_ids(settings.customers)[customer], "date": date, **columns}
-    )
-    return frame[(day >= 0) & (day < days)].sort_values("date", kind="stable", ignore_index=True)
+    rows = np.flatnonzero((day >= 0) & (day < days))
+    rows = rows[day[rows].astype(np.int16).argsort(kind="stable")]
+    events = {
+        "customer_id": pd.Categorical.from_codes(customer[rows], customer_ids(settings.customers)),
+        "date": pd.date_range(end=LAST_DAY, periods=days).to_numpy()[day[rows]],
+        **{name: own if np.isscalar(own) else own.take(rows) for name, own in columns.items()},
+    }
+    return pd.DataFrame(events, copy=False)
 
 
 def steady_stock(weights: Floats, contacts: int) -> Floats:

@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, chunks
 from outlay.estimators.purchases.extended import beliefs
 from outlay.estimators.purchases.extended.activity import Usual
+from outlay.estimators.purchases.extended.futures import draw_noise, draw_spells
 from outlay.estimators.purchases.extended.parameters import in_natural_units
-from outlay.estimators.purchases.extended.projection import draw_noise, draw_spells
 from outlay.estimators.response.memory import USUAL_MEMORY
 from outlay.scenarios.simulation import Simulation
 from outlay.simulators.firm import (

@@ -24,11 +24,9 @@ class TrueWallets:
     inside_mix: Floats  # customers by categories
     outside_mix: Floats
 
-    def categories(
-        self, buyers: Integers, random: np.random.Generator
-    ) -> "np.typing.NDArray[np.str_]":
+    def categories(self, buyers: Integers, random: np.random.Generator) -> "pd.Categorical[str]":
         below = self.inside_mix.cumsum(axis=1)[buyers, :-1] < random.random((len(buyers), 1))
-        return np.asarray(np.take(list(CATEGORIES), below.sum(axis=1)))
+        return pd.Categorical.from_codes(below.sum(axis=1), pd.Index(list(CATEGORIES)))
 
 
 def draw_wallets(

@@ -1,38 +1,21 @@
 """Fits kept between runs, by their data, their settings and the code that made them."""
 
-import hashlib
-import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any
 
-import numba
-import numpy as np
 import pandas as pd
 import platformdirs
-import scipy
 
 from outlay.errors import InputError
 from outlay.estimators.execution import Execution
 from outlay.fitting import Estimates
 from outlay.storage.archive import read_archive, write_archive
+from outlay.version import code_digest, digest
 from outlay.writing import replacing
 
 DEFAULT_MEGABYTES = 5000
-
-
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
-@cache
-def _code() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    versions = [library.__version__ for library in (numba, np, pd, scipy)]
-    return digest(versions, [hashlib.sha256(source.read_bytes()).hexdigest() for source in sources])
 
 
 def _most_bytes() -> float:
@@ -47,7 +30,7 @@ def cached(fingerprint: str, make: Callable[[], Estimates], execution: Execution
     if not (most := _most_bytes()):
         return make()
     root = Path(os.environ.get("OUTLAY_CACHE_DIR") or platformdirs.user_cache_dir("outlay"))
-    path = root / "fits" / f"{digest(fingerprint, _code())}.fit"
+    path = root / "fits" / f"{digest(fingerprint, code_digest(), pd.__version__)}.fit"
     with suppress(InputError):
         found: Estimates = read_archive(path, execution)["estimates"]
         with suppress(OSError):
@@ -55,7 +38,8 @@ def cached(fingerprint: str, make: Callable[[], Estimates], execution: Execution
         execution.say("Using an earlier fit of the same data and settings.")
         return found
     found = make()
-    if found.ahead and found.ahead.outlook.volumes.nbytes > most:
+    volumes = found.ahead.outlook.volumes if found.ahead else ()
+    if sum(part.nbytes for part in volumes) > most:
         return found
     with suppress(OSError):
         root.mkdir(0o700, parents=True, exist_ok=True)

@@ -11,7 +11,8 @@ from outlay.fitting import Estimates
 from outlay.reading.tables import Table
 from outlay.scenarios.data import AllColumns, Origin, origins_of
 from outlay.scenarios.schema import Scenario
-from outlay.storage.cache import cached, digest
+from outlay.storage.cache import cached
+from outlay.version import digest
 
 
 def fit_settings(scenario: Scenario) -> dict[str, Any]:

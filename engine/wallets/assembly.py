@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import Execution, one_blas_thread
 from outlay.estimators.wallet.validation import table_3, targeting
 from outlay.results import WalletResult
@@ -16,19 +17,15 @@ from outlay.wallets.inputs import WalletInputs
 from outlay.wallets.study import BANDS, WalletStudy, cross_sell, study_wallets
 
 
-def describe(scenario: Scenario, study: WalletStudy) -> dict[str, Any]:
+def describe(scenario: Scenario, study: WalletStudy, totals: Floats) -> dict[str, Any]:
+    """`totals` are draws of all that is outside."""
     inputs, validation = study.inputs, study.fit.validation
     inside = float(inputs.array(inputs.inside).sum())
-    outside = interval(
-        study.draws.sum(axis=0, dtype=float), float(study.estimates.mean[:, -1].sum())
-    )
+    outside = interval(totals, float(study.estimates.mean[:, -1].sum()))
     models = {}
     for name, loss in validation.losses.items():
-        models[name] = {
-            "weight": validation.weights.get(name),
-            "loss": loss,
-            **table_3(validation, name, inputs.views)[-1],
-        }
+        whole = table_3(validation, name, inputs.views)[-1]
+        models[name] = {"weight": validation.weights.get(name), "loss": loss, **whole}
     return {
         "kind": scenario.wallet.kind or "spend",
         "customers": len(inputs.customers),
@@ -52,12 +49,12 @@ def assemble_wallets(
     scenario: Scenario, inputs: WalletInputs, accounts: dict[str, Any], execution: Execution
 ) -> WalletResult:
     since = earlier_date(inputs, scenario.wallet)  # refuse a bad date before the fit, not after
-    study = study_wallets(scenario, inputs, execution)
+    study, (draws,) = study_wallets(scenario, inputs, execution, lambda draws: [draws])
     summary = summarise_inputs(scenario, inputs.holdings.last, accounts | inputs.accounts)
     summary["checks"] = [check.entry() for check in study.checks]
     refuse_if_failed(summary)
     whole, by_category, model = study.whole(), study.by_category(), mapped_model(study)
-    attrition, fell = find_attrition(study, scenario.wallet, since, execution)
+    attrition, fell = find_attrition(study, draws, scenario.wallet, since, execution)
     scores = factor_scores(study, model, execution) if model else pd.DataFrame()
     candidates, validation = cross_sell(by_category), study.fit.validation
     chosen = whole[whole["high_potential"]].sort_values(
@@ -68,7 +65,7 @@ def assemble_wallets(
         *(("group", name) for name in inputs.groups),
         ("whole", "wallet"),
     ]
-    summary["wallet"] = describe(scenario, study) | {
+    summary["wallet"] = describe(scenario, study, draws.sum(axis=0, dtype=float)) | {
         "bic": {
             name: {str(fit.factors): fit.bic for fit in fits}
             for name, fits in study.fit.searches.items()
@@ -105,7 +102,7 @@ def assemble_wallets(
         attrition,
         parameter_table(study),
         scores,
-        study.draws,
+        draws,
         summary,
     )
 

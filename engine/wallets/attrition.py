@@ -1,5 +1,6 @@
 """Silent attrition: whose share fell between two dates, and the chance that it did."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,13 @@ def _first_waves(inputs: WalletInputs) -> pd.DataFrame:
 
 
 def find_attrition(
-    study: WalletStudy, settings: Wallet, since: pd.Timestamp | None, execution: Execution
+    study: WalletStudy,
+    today: Floats,
+    settings: Wallet,
+    since: pd.Timestamp | None,
+    execution: Execution,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """`today` is customers by draws of all that is outside now."""
     inputs = study.inputs
     if since is None:
         reason = "It needs holdings at two dates, or a purchase log of 18 months."
@@ -94,10 +100,10 @@ def find_attrition(
             return np.asarray(np.arcsinh(3 * np.stack(columns, axis=-1) / scale))
 
         # How last wave's outside amount goes with this one's, among those who gave both.
-        rows, target = design(twice, study.draws[twice, :1])[:, 0], np.arcsinh(3 * reported / scale)
+        rows, target = design(twice, today[twice, :1])[:, 0], np.arcsinh(3 * reported / scale)
         slopes = np.linalg.lstsq(rows, target)[0]
         for customers in chunks(len(now), 2000):
-            draws = study.draws[customers]
+            draws = today[customers]
             index = design(customers, draws) @ slopes + random.choice(
                 target - rows @ slopes, draws.shape
             )
@@ -113,10 +119,11 @@ def find_attrition(
             customers, outside = fell[places], imputed.draws.sum(axis=1)
             return compare(customers, outside, outside + (then - now)[customers, None])
 
-        found[fell] = np.concatenate(
-            impute_everyone(study.fit.blend, earlier, constant, execution, "Comparing shares")
-        )
-    found[twice] = compare(twice, reported[:, None], study.draws[twice])
+        # `constant` holds everyone's draws, which are too many to send to a cluster.
+        here = replace(execution, cluster=None)
+        parts = impute_everyone(study.fit.blend, earlier, constant, here, "Comparing shares")
+        found[fell] = np.concatenate(list(parts))
+    found[twice] = compare(twice, reported[:, None], today[twice])
 
     table = pd.DataFrame(
         {"customer_id": inputs.customers, "inside_before": then, "inside_now": now}

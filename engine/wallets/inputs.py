@@ -138,7 +138,7 @@ def read_wallets(
     if len(covered) < len(names):
         unasked = inside.drop(columns=covered).sum(axis=1)
         frame = pd.concat([unasked.rename("inside_in_other_categories"), frame], axis=1)
-    traits = encode_traits(frame, customers.isin(answers.index))
+    traits = encode_traits(frame, cells.among(customers, answers.index))
     groups = _groups(scenario, names, covered)
     return WalletInputs(
         customers,
@@ -175,14 +175,14 @@ def _holdings(
             "such as a deposit or a loan."
         )
     holdings = read_holdings(tables["holdings"], scenario.data)
-    ids = pd.Index(holdings.rows["customer_id"].unique())
+    ids = pd.Index(holdings.rows["customer_id"].unique()).astype(str)
     others = {"purchase log": log.everyone} if log else {}
     if "customers" in tables:
         others["customers table"] = pd.Index(
             cells.text(tables["customers"], "customer_id").unique()
         ).drop("", errors="ignore")
     for name, listed in others.items():
-        if len(listed) and not listed.isin(ids).any():
+        if len(listed) and not cells.among(listed, ids).any():
             raise InputError(
                 f"{tables['holdings'].name}: none of its ids is in the {name}, whose ids "
                 f'look like "{listed[0]}". Use the same ids in both.'

@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outlay.estimators.arrays import Floats
+from outlay.estimators.execution import Execution
+from outlay.estimators.packing import Packed, pack
 from outlay.reading.transactions import PurchaseLog
 from outlay.scenarios.schema import Scenario
 from outlay.verdicts import Check
 from outlay.wallets.assembly import describe, segment_totals
-from outlay.wallets.study import WalletStudy
+from outlay.wallets.inputs import WalletInputs
+from outlay.wallets.study import study_wallets
+
+NO_LIMIT = 1e25
 
 
 def _revenue_per_unit(scenario: Scenario) -> float | None:
@@ -20,22 +24,25 @@ def _revenue_per_unit(scenario: Scenario) -> float | None:
 
 @dataclass(frozen=True)
 class PlanWallets:
-    outside: Floats  # buyers by draws, in what margin is earned on
+    outside: Packed  # for each buyer, in what margin is earned on
     columns: pd.DataFrame  # indexed by customer
     described: dict[str, Any]
     checks: list[Check]
 
-    def headroom(self, scenario: Scenario) -> Floats | None:
+    def headroom(self, scenario: Scenario) -> Packed | None:
         """What could be won in a year."""
-        rate = _revenue_per_unit(scenario)
-        return None if rate is None else self.outside * rate
+        rate, (codes, low, step) = _revenue_per_unit(scenario), self.outside
+        return None if rate is None else Packed(codes, low * rate, step * rate)
 
     def summary(self, scenario: Scenario) -> dict[str, Any]:
         return self.described | {"caps_gain": _revenue_per_unit(scenario) is not None}
 
 
-def for_plans(scenario: Scenario, study: WalletStudy, log: PurchaseLog) -> PlanWallets:
-    inputs, whole = study.inputs, study.whole()
+def for_plans(
+    scenario: Scenario, inputs: WalletInputs, log: PurchaseLog, execution: Execution
+) -> PlanWallets:
+    study, packed = study_wallets(scenario, inputs, execution, pack)
+    whole, outside = study.whole(), Packed(*packed)
     inside = inputs.inside.loc[log.buyers]
     # Contacts lift every category alike, and only the covered ones are known to have a limit.
     covered = (inside[inputs.covered].sum(axis=1) / inside.sum(axis=1)).fillna(1).to_numpy()
@@ -44,11 +51,12 @@ def for_plans(scenario: Scenario, study: WalletStudy, log: PurchaseLog) -> PlanW
         sums = log.rows.groupby("customer")[["amount", "quantity"]].sum()
         usual = sums["quantity"].sum() / sums["amount"].sum()
         scale *= (sums["quantity"] / sums["amount"]).where((sums > 0).all(axis=1), usual).to_numpy()
-    outside = study.draws[inputs.customers.get_indexer(log.buyers)] * scale[:, None]
+    codes, low, step = outside.take(inputs.customers.get_indexer(log.buyers))
+    low = np.where(covered > 0, low * scale, NO_LIMIT)
     columns = whole.set_index("customer_id")[["total", "share", "segment"]]
     return PlanWallets(
-        np.where(covered[:, None] > 0, outside, np.inf).astype(np.float32),
+        Packed(codes, low.astype(np.float32), (step * scale).astype(np.float32)),
         columns.rename(columns={"total": "wallet"}),
-        describe(scenario, study) | {"segments": segment_totals(whole)},
+        describe(scenario, study, outside.total()) | {"segments": segment_totals(whole)},
         study.checks,
     )

@@ -1,11 +1,14 @@
 """A fitted wallet model, and everyone's wallet as tables."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.arrays import Floats, Integers, join_rows
 from outlay.estimators.execution import Execution
 from outlay.estimators.wallet import imputation
 from outlay.estimators.wallet.choice import Settings, WalletFit, fit_wallets
@@ -26,7 +29,6 @@ class WalletStudy:
     inputs: WalletInputs
     fit: WalletFit
     estimates: Estimates  # customers by the inputs' views
-    draws: Floats  # customers by draws of all that is outside
     checks: list[Check]
 
     def _amounts(self, views: slice) -> pd.DataFrame:
@@ -60,7 +62,7 @@ class WalletStudy:
         keys = pd.DataFrame(
             {
                 "customer_id": ids.repeat(len(names)),
-                column: pd.array(names * len(ids), str),
+                column: pd.array(names, str).take(np.tile(np.arange(len(names)), len(ids))),
                 "surveyed": asked.ravel(),
             }
         )
@@ -122,24 +124,25 @@ def cross_sell(by_category: pd.DataFrame) -> pd.DataFrame:
     return likely[columns].sort_values("outside", ascending=False, kind="stable", ignore_index=True)
 
 
-def study_wallets(scenario: Scenario, inputs: WalletInputs, execution: Execution) -> WalletStudy:
+def study_wallets(
+    scenario: Scenario,
+    inputs: WalletInputs,
+    execution: Execution,
+    keep: Callable[[Floats], Sequence[NDArray[Any]]],
+) -> tuple[WalletStudy, list[NDArray[Any]]]:
+    """With what `keep` makes of customers by draws of all that is outside."""
     wallet, views = scenario.wallet, inputs.views
     settings = Settings(
         scenario.model.wallet, wallet.factors, wallet.estimator, wallet.factor_scores == "mode"
     )
 
-    def summarise(_: Integers, imputed: Imputed) -> tuple[Estimates, Floats]:
-        return imputation.estimate(imputed, views), imputed.draws.sum(axis=1)
+    def summarise(_: Integers, imputed: Imputed) -> list[NDArray[Any]]:
+        return [*imputation.estimate(imputed, views), *keep(imputed.draws.sum(axis=1))]
 
     fit = fit_wallets(inputs.surveyed(), views, settings, execution)
     parts = imputation.impute_everyone(
         fit.blend, inputs.everyone(), summarise, execution, "Imputing wallets"
     )
-    estimates, draws = zip(*parts, strict=True)
-    return WalletStudy(
-        inputs,
-        fit,
-        imputation.join(list(estimates)),
-        np.concatenate(draws),
-        survey_checks(inputs) + model_checks(fit),
-    )
+    columns, count = join_rows(parts, len(inputs.customers)), len(Estimates._fields)
+    checks = survey_checks(inputs) + model_checks(fit)
+    return WalletStudy(inputs, fit, Estimates(*columns[:count]), checks), columns[count:]

@@ -4,18 +4,20 @@ Time runs faster while a customer's stock of contacts is high, and amounts are s
 Both are relative to the customer's last year, so a projection means "contacts as they were".
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers, chunks, owners
+from outlay.estimators.arrays import DAYS_A_YEAR, Floats, Integers, chunks, join_rows, owners
 from outlay.estimators.execution import Execution
 from outlay.estimators.purchases.history import Purchases, Speeds
-from outlay.estimators.response.curve import interpolate
+from outlay.estimators.response.curve import CurvePosterior, interpolate
 from outlay.estimators.response.panel import Contacts
 from outlay.estimators.response.panel_fit import ChannelResponse
 
-CUSTOMERS_A_CHUNK = 256
+CUSTOMERS_A_CHUNK = 64
 
 
 def steady_purchases(
@@ -25,14 +27,36 @@ def steady_purchases(
     execution: Execution,
 ) -> tuple[Purchases, Speeds, dict[int, Floats]]:
     """Steady amounts, the clock's speeds, and each channel's mean revenue lift in the last year."""
+    strengths = np.array([response.strength.mean() for response in responses.values()])
+    curves = {channel: response.best for channel, response in responses.items()}
+    recent = []
+
+    def job_for(customers: Integers) -> Callable[[], tuple[Floats, Floats]]:
+        own = purchases.take(customers), contacts.take(customers)
+        return partial(_steady, *own, curves, strengths[:, customers])
+
+    def by_purchase() -> Iterator[list[Floats]]:
+        for columns, lifts in execution.by_partition(job_for, purchases.customers):
+            recent.append(lifts)
+            yield list(columns)
+
+    amount, *speeds = join_rows(by_purchase(), len(purchases.period))
+    lifts = dict(zip(responses, np.hstack(recent), strict=True))
+    return replace(purchases, amount=amount), Speeds(*speeds), lifts
+
+
+def _steady(
+    purchases: Purchases, contacts: Contacts, curves: dict[int, CurvePosterior], strengths: Floats
+) -> tuple[Floats, Floats]:
+    """Amounts and both speeds by purchases, and channels by customers of the recent lift."""
     periods, period_days = purchases.periods, purchases.period_days
     period = np.arange(periods)
     logged = (period >= contacts.first_period) & (period < contacts.end_period)
     last_year = logged & (period >= contacts.end_period - round(DAYS_A_YEAR / period_days))
-    strengths = {channel: response.strength.mean() for channel, response in responses.items()}
-    recent: dict[int, Floats] = {channel: np.empty(purchases.customers) for channel in responses}
+    weights = {channel: best.curve.memory.weights(period_days) for channel, best in curves.items()}
+    recent = np.empty_like(strengths)
 
-    def adjust(customers: Integers) -> tuple[Floats, Floats, Floats]:
+    def adjust(customers: Integers) -> Floats:
         part, made = purchases.take(customers), contacts.take(customers)
         start, grid = np.arange(len(customers) + 1) * periods, np.tile(period, len(customers))
         owner, bought = owners(part.start), part.period
@@ -40,30 +64,25 @@ def steady_purchases(
         window = last_year & (
             period >= np.minimum(bought[part.start[:-1]], contacts.end_period - 1)[:, None]
         )
-
-        def window_mean(values: Floats) -> Floats:
-            return np.asarray(values.mean(axis=1, where=window, keepdims=True))
-
-        speed, revenue = np.ones((2, len(customers), periods))
-        for channel, response in responses.items():
-            best = response.best
-            weights = best.curve.memory.weights(period_days)
-            stock = made.stock(channel, weights, period_days, start, grid).reshape(speed.shape)
+        shares = window / window.sum(axis=1, keepdims=True)
+        speed, revenue = np.ones((len(customers), periods)), np.ones(len(bought))
+        for place, (channel, best) in enumerate(curves.items()):
+            stock = made.stock(channel, weights[channel], period_days, start, grid)
             timing, both = (
                 np.exp(
-                    strengths[channel][customers, None] * interpolate(stock, best.curve.knots, lift)
+                    strengths[place, customers, None]
+                    * interpolate(stock.reshape(speed.shape), best.curve.knots, lift)
                 )
                 for lift in (best.timing, best.timing + best.amounts)
             )
-            recent[channel][customers] = window_mean(both)[:, 0]
-            speed *= np.where(logged, timing / window_mean(timing), 1)
-            revenue *= np.where(logged, both / window_mean(both), 1)
+            recent[place, customers] = lately = np.vecdot(both, shares)
+            speed *= np.where(logged, timing / np.vecdot(timing, shares)[:, None], 1)
+            revenue *= np.where(logged[bought], both[owner, bought] / lately[owner], 1)
         elapsed, last_silent = np.cumsum(speed, axis=1), np.roll(bought, -1) - 1
         last_silent[part.start[1:] - 1] = periods - 1
         waited, buying = elapsed[owner, last_silent] - elapsed[owner, bought], speed[owner, bought]
-        amount = part.amount * buying / revenue[owner, bought]
-        return amount, buying, waited / np.maximum(last_silent - bought, 1)
+        waiting = waited / np.maximum(last_silent - bought, 1)
+        return np.array([part.amount * buying / revenue, buying, waiting])
 
-    parts = execution.map(adjust, chunks(purchases.customers, CUSTOMERS_A_CHUNK))
-    amount, *speeds = map(np.concatenate, zip(*parts, strict=True))
-    return replace(purchases, amount=amount), Speeds(*speeds), recent
+    parts = [adjust(customers) for customers in chunks(purchases.customers, CUSTOMERS_A_CHUNK)]
+    return np.hstack(parts), recent

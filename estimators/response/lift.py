@@ -1,14 +1,19 @@
 """From a channel's response to draws of the revenue lift at each number of contacts a year."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.execution import inlined, kernel
 from outlay.estimators.response.curve import CurvePosterior, allocate
 from outlay.estimators.response.panel_fit import ChannelResponse
+from outlay.estimators.response.strength import StrengthDraws, normal_scores, uniform_strength
+
+HALF: Any = np.float32(0.5)  # so that kernels stay in single precision
 
 
 @dataclass(frozen=True)
@@ -19,40 +24,77 @@ class Lift:
     cycle give the mean lift at any strength, to second order.
     """
 
-    mean: Floats  # draws by levels
+    mean: Floats  # levels by draws
     variance: Floats
-    strength: Floats  # customers by draws
-    # Customers by draws: the lift over the last year's actual contacts, where revenue is projected.
-    recent: Floats
+    strength: StrengthDraws
+    # Revenue is projected at the last year's actual contacts. For each customer, the lift of those
+    # is this ratio times the lift at their usual level.
+    usual: Integers
+    ratio: Floats
 
     @property
     def most(self) -> int:
-        return int(self.mean.shape[1]) - 1
+        return len(self.mean) - 1
 
-    def log_at(self, customers: Integers, contacts: Integers) -> Floats:
-        """Customers by draws, at each customer's own level."""
-        level = np.minimum(contacts, self.most)
-        return _log_lift(self.strength[customers], *self._by_level[:, level])
+    def take(self, customers: Integers) -> "Lift":
+        strength = self.strength.take(customers)
+        return replace(
+            self, strength=strength, usual=self.usual[customers], ratio=self.ratio[customers]
+        )
+
+    def add_log(self, total: Floats, contacts: Integers) -> None:
+        """To customers by draws, at each customer's own level."""
+        level = np.minimum(contacts, self.most, dtype=np.int64)
+        _add_log_lifts(total, self._strengths, self.mean, self.variance, level)
 
     def table(self, customers: Integers, draws: Integers) -> Floats:
-        """Customers by draws by levels."""
-        strength = self.strength[customers][:, draws, None]
-        return np.exp(_log_lift(strength, self.mean[draws], self.variance[draws]))
+        """Customers by levels by draws."""
+        strength, mean, variance = (
+            np.ascontiguousarray(values[:, draws])
+            for values in (self._strengths[customers], self.mean, self.variance)
+        )
+        table = _log_lifts(strength, mean, variance)
+        return np.exp(table, out=table)
 
     @cached_property
-    def _by_level(self) -> Floats:
-        return np.array([self.mean.T, self.variance.T], order="C")
+    def _strengths(self) -> Floats:
+        return self.strength.values()
 
 
-def _log_lift(strength: Floats, mean: Floats, variance: Floats) -> Floats:
-    return np.asarray(strength * (mean + strength / 2 * variance))
+@inlined
+def _log_lift(strength: float, mean: float, variance: float) -> float:
+    log_lift: float = strength * (mean + strength * variance * HALF)
+    return log_lift
+
+
+@kernel
+def _add_log_lifts(
+    total: Floats, strength: Floats, mean: Floats, variance: Floats, level: Integers
+) -> None:
+    for customer, own in enumerate(level):
+        for draw in range(total.shape[1]):
+            total[customer, draw] += _log_lift(
+                strength[customer, draw], mean[own, draw], variance[own, draw]
+            )
+
+
+@kernel
+def _log_lifts(strength: Floats, mean: Floats, variance: Floats) -> Floats:
+    table = np.empty((len(strength), *mean.shape), np.float32)
+    for customer in range(len(strength)):
+        for level in range(len(mean)):
+            for draw in range(mean.shape[1]):
+                table[customer, level, draw] = _log_lift(
+                    strength[customer, draw], mean[level, draw], variance[level, draw]
+                )
+    return table
 
 
 def _cycle_moments(
     posterior: CurvePosterior, at_knots: Floats, period_days: float, most: int
 ) -> Floats:
     log_lift = posterior.curve.cycle_basis(period_days, most) @ at_knots.T
-    return np.array([log_lift.mean(axis=1).T, log_lift.var(axis=1).T], dtype=np.float32)
+    return np.array([log_lift.mean(axis=1), log_lift.var(axis=1)], dtype=np.float32)
 
 
 def measured_lift(
@@ -71,16 +113,18 @@ def measured_lift(
         for candidate, share in zip(response.candidates, shares, strict=True)
         if share
     ]
-    mean, variance = random.permutation(np.concatenate(moments, axis=1), axis=1)
+    mean, variance = np.ascontiguousarray(
+        random.permutation(np.concatenate(moments, axis=2), axis=2)
+    )
     strength = response.strength.draw(draws, random)
     # The purchase model saw one curve. Under any other, revenue at the customer's usual contacts
     # is still what the log shows, and it is revenue without them that moves.
     best, level = response.best, np.minimum(usual_contacts, most)
     central = _cycle_moments(best, (best.timing + best.amounts)[None], period_days, most)
-    as_fitted = np.exp(_log_lift(response.strength.mean(), *central[:, 0, level]))
-    as_drawn = np.exp(_log_lift(strength, mean.T[level], variance.T[level]))
+    as_fitted, average = np.zeros((len(level), 1), np.float32), response.strength.mean()
+    _add_log_lifts(as_fitted, average[:, None].astype(np.float32), central[0], central[1], level)
     return Lift(
-        mean, variance, strength, (recent / as_fitted).astype(np.float32)[:, None] * as_drawn
+        mean, variance, strength, level, (recent / np.exp(as_fitted[:, 0])).astype(np.float32)
     )
 
 
@@ -97,10 +141,10 @@ def assumed_lift(
 
     The rise is normal, and each further `assumed_at` contacts add half of what the last did.
     """
-    scores = ndtri((random.permutation(draws) + 0.5) / draws)
+    scores = normal_scores(draws, random)
     rise = (low + high) / 2 + (high - low) / 2 * scores / ndtri(0.95)
     saturation = 2 * (1 - 0.5 ** (np.arange(most + 1) / assumed_at))
-    mean = np.log(np.maximum(1 + np.outer(rise, saturation), 0.01)).astype(np.float32)
-    strength = np.broadcast_to(np.float32(1), (len(current_contacts), draws))
-    recent = np.exp(mean.T[np.minimum(current_contacts, most)])
-    return Lift(mean, np.zeros_like(mean), strength, recent)
+    mean = np.log(np.maximum(1 + np.outer(saturation, rise), 0.01)).astype(np.float32)
+    strength = uniform_strength(count := len(current_contacts)).draw(draws, random)
+    usual = np.minimum(current_contacts, most)
+    return Lift(mean, np.zeros_like(mean), strength, usual, np.ones(count, np.float32))

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, take_customers
+from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers
+from outlay.estimators.events import Events
 from outlay.estimators.execution import kernel
 
 PHASES = 24
@@ -49,18 +49,6 @@ MEMORIES = (
     *(Memory("plateau", days) for days in (7, 14, 21, 30, 42, 60, 90)),
     *(Memory("delayed", days) for days in (14, 24, 40, 65)),
 )
-
-
-class Events(NamedTuple):
-    """Counts by customer and period. Periods may precede the purchase log's."""
-
-    start: Integers
-    period: Integers
-    size: Floats
-
-    def take(self, customers: Integers) -> "Events":
-        start, rows = take_customers(self.start, customers)
-        return Events(start, self.period[rows], self.size[rows])
 
 
 @kernel

@@ -11,8 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from outlay.estimators.arrays import Floats, Integers, owners, positions, starts_from
+from outlay.estimators.events import Events
 from outlay.estimators.purchases.history import Purchases
-from outlay.estimators.response.memory import Events, Memory, stock
+from outlay.estimators.response.memory import Memory, stock
 
 QUIET_ROWS_A_PURCHASE = 5
 LONGEST_STRIDE_DAYS = 14

@@ -3,13 +3,14 @@
 strength = 1 + traits @ slopes + the customer's own part, kept between 0 and STRONGEST
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
-from outlay.estimators.arrays import Floats
+from outlay.estimators.arrays import Floats, Integers
+from outlay.estimators.execution import kernel
 from outlay.estimators.response.curve import Component, draw_mixture, update
 
 STRONGEST = 3.0
@@ -17,6 +18,58 @@ SLOPE_SCALES = ((0.02, 0.72), (0.1, 0.22), (0.3, 0.06))  # prior sd, and its cha
 SPREADS = np.linspace(0, 0.9, 19)
 SPREAD_PRIOR_SD = 0.3
 MOST_SLOPE_PASSES = 3
+
+
+@dataclass(frozen=True)
+class StrengthDraws:
+    """All that it takes to make customers by draws, which would be too many to keep."""
+
+    # By customer.
+    traits: Floats
+    score: Floats
+    precision: Floats
+    turn: Integers  # where in `noise` their draws begin
+    # By draw.
+    slopes: Floats  # traits first
+    spread: Floats
+    noise: Floats  # evenly spaced normal scores in a random order, twice over
+
+    def take(self, customers: Integers) -> "StrengthDraws":
+        return replace(
+            self,
+            traits=self.traits[customers],
+            score=self.score[customers],
+            precision=self.precision[customers],
+            turn=self.turn[customers],
+        )
+
+    def values(self) -> Floats:
+        own = (self.traits, self.score, self.precision, self.turn)
+        return _strengths(*own, self.slopes, self.spread, self.noise)
+
+
+@kernel
+def _strengths(
+    traits: Floats,
+    score: Floats,
+    precision: Floats,
+    turn: Integers,
+    slopes: Floats,
+    spread: Floats,
+    noise: Floats,
+) -> Floats:
+    values, one = np.empty((len(score), len(spread)), np.float32), np.float32(1)
+    for customer in range(len(score)):
+        own, shifted = values[customer], noise[turn[customer] :]
+        for draw in range(len(own)):
+            sd = spread[draw] / np.sqrt(one + precision[customer] * spread[draw] * spread[draw])
+            own[draw] = one + sd * (score[customer] * sd + shifted[draw])
+        for trait in range(len(slopes)):
+            for draw in range(len(own)):
+                own[draw] += traits[customer, trait] * slopes[trait, draw]
+        for draw in range(len(own)):
+            own[draw] = min(max(own[draw], np.float32(0)), np.float32(STRONGEST))
+    return values
 
 
 @dataclass(frozen=True)
@@ -32,18 +85,28 @@ class Strength:
         return np.asarray((1 + self.traits @ self.slopes.mean).clip(0, STRONGEST))
 
     def mean(self) -> Floats:
-        variance = SPREADS**2 / (1 + np.outer(self.precision, SPREADS**2))
-        own = self.score * (variance @ self.spread_chances)
+        own = self.score * sum(
+            chance * spread**2 / (1 + self.precision * spread**2)
+            for spread, chance in zip(SPREADS, self.spread_chances, strict=True)
+        )
         return np.asarray((self.by_traits() + own).clip(0, STRONGEST))
 
-    def draw(self, count: int, random: np.random.Generator) -> Floats:
-        """Customers by draws."""
+    def draw(self, count: int, random: np.random.Generator) -> StrengthDraws:
+        """In any one draw, customers' noises are independent, as their turns are."""
         slopes = draw_mixture([self.slopes], count, random)
         spread = random.choice(SPREADS, count, p=self.spread_chances)
-        variance = spread**2 / (1 + np.outer(self.precision, spread**2))
-        noise = random.standard_normal(variance.shape) * np.sqrt(variance)
-        own = self.score[:, None] * variance + noise - noise.mean(axis=1, keepdims=True)
-        return np.asarray((1 + self.traits @ slopes.T + own).clip(0, STRONGEST), dtype=np.float32)
+        noise = np.tile(normal_scores(count, random), 2)
+
+        def single(*arrays: Floats) -> list[Floats]:
+            return [np.ascontiguousarray(values, np.float32) for values in arrays]
+
+        traits, score, precision = single(self.traits, self.score, self.precision)
+        turn = random.integers(count, size=len(score), dtype=np.int32)
+        return StrengthDraws(traits, score, precision, turn, *single(slopes.T, spread, noise))
+
+
+def normal_scores(count: int, random: np.random.Generator) -> Floats:
+    return np.asarray(ndtri((random.permutation(count) + 0.5) / count))
 
 
 def uniform_strength(customers: int) -> Strength:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import Execution
 from outlay.estimators.wallet import baselines, equations, factor_fit, tobit
@@ -19,6 +21,8 @@ DRAWS_FOR_ERRORS = 400
 # As one candidate among several, B stops at the paper's two factors: a third costs as much as all
 # the rest together. A+ always has two.
 FEW_FACTORS = 2
+# More would only slow the fit. Every respondent still keeps what they reported.
+MOST_RESPONDENTS = 30_000
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ def fit_model(
 def fit_wallets(
     surveyed: Wallets, views: Floats, settings: Settings, execution: Execution
 ) -> WalletFit:
+    largest, order = surveyed.largest_totals(), Execution().stream("respondents")
+    surveyed = surveyed.take(np.sort(order.permutation(len(surveyed.inside))[:MOST_RESPONDENTS]))
     candidates = CANDIDATES if settings.model == "auto" else [settings.model]
     names = list(dict.fromkeys([*candidates, *YARDSTICKS]))
     fitted = execution.map(
@@ -74,5 +80,5 @@ def fit_wallets(
         models,
         searches,
         validation,
-        Blend(used, list(validation.weights.values()), surveyed.largest_totals()),
+        Blend(used, list(validation.weights.values()), largest),
     )

@@ -1,11 +1,12 @@
 """Imputing from a blend of models, and summing draws up by category, by group and in all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from outlay.estimators.arrays import Floats, Integers, chunks
+from outlay.estimators.arrays import Floats, Integers
 from outlay.estimators.execution import Execution
 from outlay.estimators.wallet.wallets import Imputed, WalletModel, Wallets
 
@@ -79,16 +80,25 @@ def impute_everyone(
     summarise: Callable[[Integers, Imputed], Summary],
     execution: Execution,
     stage: str,
-) -> list[Summary]:
+) -> Iterator[Summary]:
     count = min(max(DRAWS_IN_ALL // len(wallets.inside), DRAWS), MOST_DRAWS)
 
-    def work(customers: Integers) -> Summary:
-        return summarise(
-            customers,
-            impute(blend, wallets.take(customers), execution.stream(stage, customers[0]), count),
-        )
+    def job_for(customers: Integers) -> Callable[[], Summary]:
+        own, random = wallets.take(customers), execution.stream(stage, customers[0])
+        return partial(_summarised, summarise, customers, blend, own, random, count)
 
-    return execution.map(work, chunks(len(wallets.inside), CUSTOMERS_A_CHUNK), stage)
+    return execution.by_partition(job_for, len(wallets.inside), stage, CUSTOMERS_A_CHUNK)
+
+
+def _summarised(
+    summarise: Callable[[Integers, Imputed], Summary],
+    customers: Integers,
+    blend: Blend,
+    wallets: Wallets,
+    random: np.random.Generator,
+    count: int,
+) -> Summary:
+    return summarise(customers, impute(blend, wallets, random, count))
 
 
 def quantiles(draws: Floats, levels: tuple[float, ...]) -> Floats:

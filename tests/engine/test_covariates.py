@@ -112,14 +112,21 @@ def test_contacts_from_before_the_contact_log_are_unknown_and_not_zero():
 
 
 def test_the_extended_model_learns_from_them_too(brief):
-    cohort = outlay.simulate("paper", seed=2)
-    orders = cohort.transactions
-    # Once a customer has upgraded, their orders are ten times the size.
-    upgraded = orders.groupby("customer_id")["tier"].shift().gt(1)
-    data = {
-        "transactions": orders.assign(amount=np.where(upgraded, 1000, 100))[orders["amount"] > 0]
-    }
-    fit = outlay.fit({"data": data}, overrides=brief)
-    slope = fit.posterior.population[:, fit.posterior.names.index("segments.upgrading")]
-    assert abs(slope.mean()) > 10 * slope.std()
-    assert fit.forecast().summary["covariates"]["used"] == ["cross_buying", "upgrading"]
+    # Customers upgrade at a random purchase, and from then on buy three times as often.
+    random, place = np.random.default_rng(2), np.arange(60)
+    upgraded = place >= random.integers(1, 25, (400, 1))
+    spells = random.exponential(np.where(upgraded, 20, 60))
+    day = (np.cumsum(spells, axis=1) - spells + random.uniform(0, 300, (400, 1))).astype(int)
+    orders = pd.DataFrame(
+        {
+            "customer_id": np.repeat(range(400), len(place)),
+            "date": pd.to_datetime(day.ravel(), unit="D", origin="2022-01-01"),
+            "amount": random.gamma(4, 25, day.size),
+            "tier": 1 + upgraded.ravel(),
+        }
+    )
+    data = {"transactions": orders[day.ravel() < 900]}
+    summary = outlay.forecast({"data": data}, overrides=brief).summary
+    assert summary["covariates"]["used"] == ["upgrading"]
+    slope = summary["model"]["covariate_slopes"]["upgrading"]
+    assert slope == pytest.approx(np.log(3) * upgraded[day < 900].std(), rel=0.25)

@@ -24,7 +24,7 @@ def test_the_python_examples_run(brief, monkeypatch, tmp_path):
     assert names["change"].mean() > 0
     assert len(names["swept"].table) == 4
     assert names["valued"].summary["annual_cost"] == 36_000
-    assert "lapse.intercept" in names["posterior"]["posterior"]
+    assert "lapse.hazard" in names["posterior"]["posterior"]
 
 
 @pytest.mark.parametrize(

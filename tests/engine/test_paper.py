@@ -62,7 +62,7 @@ def test_the_36_month_forecast_holds_what_the_cohort_went_on_to_buy(cohort, fit)
     )
     inside = np.mean((bought >= table["quantity_low"]) & (bought <= table["quantity_high"]))
     assert inside == pytest.approx(0.9, abs=4 * np.sqrt(0.09 / 238))  # Monte Carlo errors
-    totals = prediction.sampled.sum(axis=0)
+    totals = prediction.totals["sampled"]
     assert bought.sum() == pytest.approx(totals.mean(), abs=3 * totals.std())
 
 

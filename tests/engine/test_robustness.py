@@ -55,14 +55,14 @@ def test_chains_that_disagree_run_longer_up_to_a_limit(
         return fit_checks(preset, steady + apart, days)
 
     monkeypatch.setattr(fitting, "fit_checks", at_first_astray)
-    scenario = assuming(THIN["20 customers"](small_firm.transactions))
-    fit = outlay.fit(scenario, overrides=brief | {"model.doublings": 2})
+    settings = brief | {"model.doublings": 2, "model.purchases": "paper"}
+    fit = outlay.fit(outlay.simulate(customers=40, years=3).scenario(), overrides=settings)
     if sweeps:
-        assert fit.plan().summary["model"]["sweeps"] == sweeps
+        assert fit.estimates.preset.describe()["sweeps"] == sweeps
     else:
         with pytest.raises(outlay.CheckError, match="chains"):
             fit.plan()
-    assert len(attempts) == min(astray + 1, 3)
+    assert len(attempts) == 3  # two to decide on, and one for the plan
 
 
 @pytest.mark.parametrize(

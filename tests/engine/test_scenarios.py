@@ -102,7 +102,7 @@ def test_the_cache_serves_only_a_fit_of_the_same_data_settings_and_code(
         "firm/transactions.csv", index=False
     )
     outlay.fit("base.toml")
-    monkeypatch.setattr(cache, "_code", lambda: "a later release")
+    monkeypatch.setattr(cache, "code_digest", lambda: "a later release")
     monkeypatch.setenv("OUTLAY_CACHE_MEGABYTES", "2")
     outlay.fit("base.toml")
     assert len(fits) == 5

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import outlay
+from outlay.estimators.purchases.extended.parameters import NAMES
 from outlay.storage.archive import FORMAT
 
 STORED = Path(__file__).parent / "stored"
@@ -86,7 +87,5 @@ def test_one_new_customer_is_scored_from_their_traits_and_their_silence(fitted):
 def test_arviz_takes_the_draws(desk):
     posterior = arviz_base.from_dict({"posterior": desk.parameters()}).posterior
     assert dict(posterior.sizes) == {"chain": 2, "draw": 40}
-    place = desk.posterior.names.index("lapse.intercept")
-    np.testing.assert_array_equal(
-        posterior["lapse.intercept"][1], desk.posterior.population[40:, place]
-    )
+    second_chain = desk.posterior.population[40:, NAMES.index("lapse.entry")]
+    np.testing.assert_array_equal(posterior["lapse.entry"][1], second_chain)

@@ -1,43 +1,36 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from outlay.estimators.arrays import DAYS_A_MONTH
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases import extended
-from outlay.estimators.purchases.history import plain_history
-from outlay.estimators.purchases.posterior import CustomerDraws, Posterior, amounts_of
+from outlay.estimators.purchases.paths import Paths
 from outlay.estimators.response.lift import assumed_lift
+from outlay.planning import lift_valuation
 from outlay.planning.appraisal import Appraiser
 from outlay.planning.budget import Allocation
-from outlay.planning.lift_valuation import look_ahead, value_by_lifts
 from outlay.planning.money import Rates, annuity, units_in_one, whole_units
 from outlay.planning.valuation import Terms
 from outlay.scenarios.schema import Economics
 
 
-def clockwork_customer():
+def clockwork_customer(posterior, days, steps, summarise, *_):
     """Active with chance 0.8. Spends 1,000 after 2.5 months and then every 10, and after each
     purchase stays with chance 0.9."""
-    prior = extended.prior(np.log(10 * DAYS_A_MONTH), np.log(1000))
-    named = dict(zip(prior.names, prior.mean, strict=True))
-    named |= {name: 25.0 for name in named if name.endswith("log_shape")}
-    named |= {"timing.log_drift_scale": -50.0, "lapse.intercept": np.log(0.1 / 0.9)}
-    one = np.ones(1)
-    history = plain_history(np.array([0, 1]), 100 * one, one, 5000 * one, 101.0, 300.0)
-    draws = CustomerDraws(
-        *np.array([0.8, 2.5 * DAYS_A_MONTH, 0, 0.5, 1, 1, 0], np.float32).reshape(7, 1, 1)
-    )
-    return Posterior(
-        history, prior.names, np.array([list(named.values())]), draws, 1, {}, amounts_of(history)
-    )
+    revenue = np.zeros((1, 1, steps))
+    revenue[..., 2::10] = 800 * 0.9 ** np.arange(4)
+    return [summarise(Paths(*np.full((4, 1, 1), 0.8), revenue, revenue))]
 
 
-def test_a_clv_worked_by_hand():
+def test_a_clv_worked_by_hand(monkeypatch):
+    monkeypatch.setattr(lift_valuation, "project", clockwork_customer)
     # Two visits a year at 60 each add 10%. Today there are four, which add 15%.
     lift = assumed_lift(0.1, 0.1, 2, np.array([4]), 6, 1, np.random.default_rng(1))
     economics, none = Economics(margin=0.3), np.zeros((1, 1), dtype=int)
-    outlook = look_ahead(clockwork_customer(), 1.0, economics, Execution())
-    valuation = value_by_lifts(outlook, [lift], Execution())
+    one = SimpleNamespace(purchases=SimpleNamespace(customers=1))
+    posterior = SimpleNamespace(population=[0], activity=one)
+    outlook = lift_valuation.look_ahead(posterior, economics, Execution())
+    valuation = lift_valuation.value_by_lifts(outlook, [lift], Execution())
     rates = Rates(economics, np.array([0.3]), np.array([[60.0]]), np.array([False]))
     appraiser = Appraiser(
         ["visit"], valuation, outlook, rates, np.array([True]), Allocation(none + 4, none)

@@ -151,7 +151,7 @@ def test_a_left_out_row_is_scored_by_its_bin_with_its_effects_integrated_out(spe
         chain.model.timing_table(chain.parameters),
         chain.model.growth_table(chain.parameters),
     )
-    (shape, power, nu), others = np.exp(timing[[0, 1, -2]]), np.delete(np.arange(first, after), 3)
+    (shape, power, nu), others = np.exp(timing[[0, 1, -1]]), np.delete(np.arange(first, after), 3)
     scale, length = np.exp(state.timing.design @ timing[2:-1]), np.exp(state.timing.log_outcome)
     edges = (ordinates.bins(spells)[row] + np.array([0, 1])) * ordinates.bin_days(spells)
 

@@ -1,12 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import outlay
-from outlay.estimators.arrays import starts_from
 from outlay.estimators.costs import predict_cost
-from outlay.estimators.purchases import extended
-from outlay.estimators.purchases.history import Purchases, jitter
-from outlay.estimators.purchases.traits import with_traits
 
 
 @pytest.fixture(scope="module")
@@ -14,21 +11,15 @@ def model_firm():
     firm = outlay.simulate(
         "model", customers=1200, years=5, seed=5, response="none", contact_log=False
     )
-    overrides = {
-        "data.as_of": "2022-12-31",
-        "model.chains": 2,
-        "model.warmup": 150,
-        "model.sweeps": 300,
-    }
+    overrides = {"data.as_of": "2022-12-31", "model.chains": 2, "model.doublings": 1}
     return firm, outlay.fit(firm.scenario(), overrides=overrides)
 
 
 def test_the_posterior_holds_the_true_parameters(model_firm):
     firm, fit = model_firm
-    draws = fit.posterior.population
-    truth = np.array([firm.facts["parameters"][name] for name in fit.posterior.names])
-    # Within 4.5 posterior standard deviations, which allows for a short chain's own error.
-    assert (np.abs(draws.mean(axis=0) - truth) <= 4.5 * draws.std(axis=0)).all()
+    for name, draws in fit.parameters().items():
+        # Within 4.5 posterior standard deviations, which allows for a short chain's own error.
+        assert abs(draws.mean() - firm.facts["parameters"][name]) <= 4.5 * draws.std(), name
 
 
 def test_forecasts_of_the_models_own_future_are_calibrated(model_firm):
@@ -46,34 +37,46 @@ def test_forecasts_of_the_models_own_future_are_calibrated(model_firm):
         assert seen.sum() == pytest.approx(forecast[name].sum(), abs=4 * result.draws[name].std())
 
 
-def test_one_time_buyers_get_draws_too(model_firm):
-    posterior = model_firm[1].posterior
-    once = np.diff(posterior.history.start) == 1
-    assert once.sum() > 50
-    assert (posterior.customers.timing_frailty[once].std(axis=1) > 0).all()
-    assert posterior.customers.active[once].mean() < posterior.customers.active[~once].mean()
+def test_one_time_buyers_are_forecast_too(model_firm):
+    firm, fit = model_firm
+    counts = firm.transactions.query("date <= '2022-12-31'")["customer_id"].value_counts()
+    forecast = fit.forecast().forecast.set_index("customer_id")
+    once, often = forecast.loc[counts.index[counts == 1]], forecast.loc[counts.index[counts > 4]]
+    assert len(once) > 50
+    assert (once["revenue"] > 0).all()
+    assert once["p_active"].mean() < often["p_active"].mean()
 
 
-def test_swapping_segments_exchanges_their_names():
-    prior = extended.prior(0, 0)
-    before = dict(zip(prior.names, np.arange(1.0, 28), strict=True))
-    after = dict(zip(prior.names, extended.swap_segments(np.arange(1.0, 28)[None])[0], strict=True))
-    for name, value in before.items():
-        twin = name.replace("light", "heavy") if "light" in name else name.replace("heavy", "light")
-        assert after[twin] == (-value if name == "segments.mean" else value)
-
-
-def test_a_trait_moves_size_only_if_it_tells():
-    random = np.random.default_rng(4)
-    traits = random.standard_normal((600, 2))
-    amounts = np.repeat(np.exp(0.5 * traits[:, 0]), 4) * random.gamma(8, 1, 2400)
-    purchases = Purchases(
-        starts_from(np.full(600, 4)), np.tile([0, 9, 30, 41], 600), amounts, 50, 1.0
+def test_traits_move_pace_size_and_lapse_only_where_they_tell(brief):
+    firms = {
+        "plain": {},
+        "quick": {"purchases_a_year": 12},
+        "large": {"order_value": 2 * 2400},
+        "fickle": {"yearly_churn": 0.9},
+    }
+    usual = {"customers": 500, "years": 2, "purchases_a_year": 6}
+    orders = pd.concat(
+        outlay.simulate("pareto", **usual | own, seed=seed).transactions.assign(kind=kind)
+        for seed, (kind, own) in enumerate(firms.items())
     )
-    history = with_traits(jitter(purchases, random), traits)
-    slopes = np.linalg.lstsq(traits, history.log_size)[0]
-    np.testing.assert_allclose(slopes, [0.5, 0], atol=4 / np.sqrt(8 * 2400))  # 4 standard errors
-    assert history.log_pace.std() < 0.01
+    orders["customer_id"] += orders["kind"]
+    traits = orders.groupby("customer_id", as_index=False)["kind"].first()
+    traits["noise"] = np.random.default_rng(1).standard_normal(len(traits))
+    data = {"transactions": orders.drop(columns="kind"), "customers": traits}
+    fit = outlay.fit({"data": data}, overrides=brief | {"model.draws": 80})
+
+    new = pd.DataFrame({"customer_id": [*firms, "noisy"], "kind": [*firms, "plain"]})
+    new = new.assign(noise=[0, 0, 0, 0, 2.0]).merge(pd.Series(range(40), name="copy"), how="cross")
+    new["customer_id"] += new.pop("copy").map("-{}".format)
+    first = new[["customer_id"]].assign(date="2024-12-31", amount=3000)
+    found = fit.score(first, customers=new, until="2025-12-31").forecast
+    means = found.groupby(found["customer_id"].str.split("-").str[0]).mean(numeric_only=True)
+    means["size"] = means["revenue"] / means["purchases"]
+    ratios = means / means.loc["plain"]
+    assert ratios.loc["quick", "purchases"] > 1.5
+    assert ratios.loc["large", "size"] > 1.15  # the first order has already said much
+    assert ratios.loc["fickle", "purchases"] < 0.7
+    assert ratios.loc["noisy", "revenue"] == pytest.approx(1, abs=0.12)
 
 
 def test_cost_regression_recovers_an_exact_rule_and_clips_at_zero():

@@ -94,7 +94,7 @@ def test_strength_is_told_apart_from_a_wandering_pace(spread, wander):
 
 def test_an_assumed_lift_has_the_stated_range_and_saturates():
     lift = assumed_lift(0.02, 0.1, 4, np.array([0]), 12, 2000, np.random.default_rng(9))
-    rise = lift.table(np.array([0]), np.arange(2000))[0] - 1
+    rise = lift.table(np.array([0]), np.arange(2000))[0].T - 1
     np.testing.assert_allclose(np.quantile(rise[:, 4], [0.05, 0.95]), [0.02, 0.1], atol=2e-4)
     np.testing.assert_allclose(rise.mean(axis=0)[[0, 4, 8, 12]], [0, 0.06, 0.09, 0.105], atol=1e-5)
 

@@ -1,0 +1,85 @@
+"""The contact log once it is read, and its counts. It may have a hundred million rows."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from outlay.estimators.arrays import DAYS_A_YEAR, Flags, Floats, Integers
+from outlay.estimators.events import Events, count_events
+from outlay.estimators.response.panel import Contacts
+from outlay.reading.periods import DAY, Periods, day_numbers
+
+Kind = Literal["ordinary", "deal", "inbound"]
+OUTBOUND: tuple[Kind, ...] = ("ordinary", "deal")
+ROWS_A_BLOCK = 1 << 18
+
+
+@dataclass(frozen=True)
+class ContactLog:
+    rows: pd.DataFrame  # by customer and date; customer and channel are places; count, kind, web
+    customers: int
+    channels: int
+    periods: Periods
+    # The time that the log covers. Outside it contacts are unknown, not absent.
+    begins: pd.Timestamp
+    ends: pd.Timestamp
+    account: dict[str, Any]
+
+    @property
+    def years(self) -> float:
+        return ((self.ends - self.begins).days + 1) / DAYS_A_YEAR
+
+    def years_back(self, years: int) -> pd.Timestamp:
+        """The first day of the log's last so many years."""
+        return self.ends + DAY - pd.DateOffset(years=years)
+
+    def of_kind(self, kinds: Collection[Kind], channel: int | None = None) -> Flags:
+        chosen = _among(self.rows, kinds)
+        return chosen if channel is None else chosen & (self.rows["channel"].to_numpy() == channel)
+
+    def _blocks(self) -> Iterator[pd.DataFrame]:
+        for first in range(0, len(self.rows), ROWS_A_BLOCK):
+            yield self.rows.iloc[first : first + ROWS_A_BLOCK]
+
+    def between(self, kinds: Collection[Kind], first: pd.Timestamp, after: pd.Timestamp) -> Floats:
+        """Customers by channels."""
+        counts = np.zeros(self.customers * self.channels)
+        for rows in self._blocks():
+            kept = _among(rows, kinds) & rows["date"].between(first, after, "left").to_numpy()
+            customer, channel, count = (
+                rows[name].to_numpy()[kept] for name in ("customer", "channel", "count")
+            )
+            np.add.at(counts, customer.astype(int) * self.channels + channel, 1.0 * count)
+        return counts.reshape(self.customers, self.channels)
+
+    def yearly(self, kind: Literal["ordinary", "deal"], years: int = 1, skip: int = 0) -> Floats:
+        """Customers by channels: contacts a year over the last `years` before the last `skip`."""
+        first, after = self.years_back(years + skip), self.years_back(skip)
+        covered = (after - max(first, self.begins)) / (after - first)
+        return np.asarray(self.between([kind], first, after) / (years * covered))
+
+    def periods_on(self, periods: Periods) -> Integers:
+        """Each row's. Where contacts are weekly or monthly totals, that of their last day."""
+        days = pd.date_range(self.rows["date"].min(), self.rows["date"].max())
+        by_day = periods.index(self.periods.last_days(days)).astype(np.int32)
+        first = day_numbers(days.to_series())[0]
+        return np.concatenate(
+            [by_day[day_numbers(rows["date"]) - first] for rows in self._blocks()]
+        )
+
+    def events(self, period: Integers, chosen: Flags) -> Events:
+        customer, count = (self.rows[name].to_numpy() for name in ("customer", "count"))
+        return count_events(customer, period, count, chosen, self.customers)
+
+    def for_response(self, periods: Periods) -> Contacts:
+        period, channels = self.periods_on(periods), range(self.channels)
+        outbound = [self.events(period, self.of_kind(["ordinary"], place)) for place in channels]
+        inbound = self.events(period, self.of_kind(["inbound"]))
+        return Contacts(outbound, inbound, periods.of(self.begins), periods.of(self.ends) + 1)
+
+
+def _among(rows: pd.DataFrame, kinds: Collection[Kind]) -> Flags:
+    return np.asarray(rows["kind"].cat.categories.isin(kinds)[rows["kind"].cat.codes.to_numpy()])
