@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 import pandas as pd
 
 from outlay.errors import CheckError
+from outlay.memory import release_memory
 from outlay.presenting.report import render_report
 from outlay.presenting.workbook import write_workbook
 from outlay.results import PlanResult
@@ -48,6 +49,7 @@ def deliver(
     except CheckError as failure:
         folder.write(failure.summary, {}, report(failure.summary))
         raise
+    release_memory()
     if isinstance(result, PlanResult):
         documents = {**report(result.summary, result), "plan.xlsx": partial(write_workbook, result)}
     else:

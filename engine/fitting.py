@@ -13,6 +13,7 @@ from outlay.estimators.purchases.history import Purchases, Speeds
 from outlay.estimators.response.clock import steady_purchases
 from outlay.estimators.response.lift import Lift
 from outlay.estimators.response.measure import measure_response
+from outlay.memory import release_memory
 from outlay.planning.evidence import Finding, examine, measure_lifts
 from outlay.planning.valuation import Outlook
 from outlay.presenting.inputs import match_sentence
@@ -138,6 +139,7 @@ def estimate(
     if survey:
         logs = replace(logs, inputs=survey.accounts | logs.inputs)
     found = _estimate_purchases(scenario, logs, measure, execution)
+    release_memory()
     if survey is None:
         return found
     return replace(found, wallets=for_plans(scenario, survey, logs.purchases, execution))
@@ -148,7 +150,7 @@ def _estimate_purchases(
 ) -> Estimates:
     """The response first: `extended` takes it out of the history, and `paper` is checked by it."""
     purchases = logs.purchases.purchases(measure)
-    responses, findings = {}, {}
+    responses, findings, contacts = {}, {}, None
     if logs.contacts:
         contacts = logs.contacts.for_response(logs.purchases.periods)
         responses = measure_response(purchases, contacts, logs.traits, execution)
@@ -159,9 +161,11 @@ def _estimate_purchases(
             if findings[place].conclusive and not channels[place].stated
         }
     steady, speeds, measured = purchases, Speeds.steady(purchases), {}
-    if responses:
+    if contacts and responses:
         steady, speeds, recent = steady_purchases(purchases, contacts, responses, execution)
         measured = {place: (response, recent[place]) for place, response in responses.items()}
+    contacts = None
+    release_memory()
     covariates, model = derive_covariates(scenario, logs), scenario.model
     if model.purchases == "paper":
         preset: Preset = _fit_paper_until_agreed(model, purchases, covariates, execution)

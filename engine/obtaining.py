@@ -10,6 +10,7 @@ from outlay.estimators.execution import Execution
 from outlay.fits import Fit
 from outlay.fitting import Estimates, Measure, estimate, look_ahead
 from outlay.forecasting import forecast_span
+from outlay.memory import release_memory
 from outlay.planning.restrictions import read_lists
 from outlay.reading.logs import read_logs, read_tables
 from outlay.scenarios.schema import Scenario
@@ -55,10 +56,12 @@ def obtain_fit(
         survey = read_wallets(scenario, read, logs.purchases) if "survey" in read else None
         logs = logs.to_keep()
         read.update({role: table.emptied() for role, table in read.items()})
+        release_memory()
         return estimate(scenario, logs, measure, execution, survey)
 
     def make() -> Estimates:
         found = read_and_estimate()
+        release_memory()
         if purpose == "forecast":
             return found
         return replace(found, ahead=look_ahead(found.preset, scenario.economics))

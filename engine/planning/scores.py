@@ -13,7 +13,7 @@ from outlay.reading.logs import Logs
 from outlay.reading.periods import DAY
 
 MOST_PERIODS = 3
-FEWEST_BUYERS = 10
+FEWEST_BUYERS, MOST_CUSTOMERS = 10, 100_000
 
 
 class Scores(NamedTuple):
@@ -77,9 +77,11 @@ def esp_scores(logs: Logs) -> Scores | Unavailable:
             [revenue, usual, *np.log1p([silence, purchases, tenure, *reach(day)]), logs.traits]
         )
 
-    past = np.vstack([drivers(day) for day in starts])
+    # Evenly through the customers, if there are more than a regression needs.
+    sample = np.arange(0, count, -(-count // MOST_CUSTOMERS))
+    past = np.vstack([drivers(day)[sample] for day in starts])
     revenue = np.concatenate(
-        [_within(rows, rows["amount"], day, day + period, count) for day in starts]
+        [_within(rows, rows["amount"], day, day + period, count)[sample] for day in starts]
     )
     known = ~np.isnan(past).any(axis=1)
     if np.count_nonzero(revenue[known]) < FEWEST_BUYERS:

@@ -43,37 +43,8 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
         )
     dates = pd.DatetimeIndex(ledger.rows["date"].unique())
 
-    ids = ledger.rows.pop("customer_id").cat
-    codes = ids.codes.to_numpy()
-    ledger.rows["customer"] = purchases.buyers.get_indexer(ids.categories).astype(np.int32)[codes]
-    unmatched = ledger.rows["customer"] < 0
-    known = pd.Series(cells.among(ids.categories, purchases.everyone)[codes], unmatched.index)
-    matched = float(known.mean())
-    if unmatched.all() or matched < data.least_matched_share:
-        problem = (
-            f'is not in the purchase log, whose ids look like "{purchases.buyers[0]}", and only '
-            f"{matched:.1%} of contact rows match a customer. Use the same ids in both, or pair "
-            "them in data.id_map. If the rest never bought, lower data.least_matched_share."
-        )
-        table.refuse("customer_id", unmatched if known.all() else ~known, problem)
-    ledger.drop("not a buyer", unmatched)
-
-    table = ledger.remaining("count", "channel", "direction", "opportunity", "status")
-    ledger.rows["count"] = _counts(table, data.decimal)
-    places = {name: place for place, name in enumerate(scenario.channels)}
-    channels = cells.by_label(scenario.channel_of_label())
-    ledger.rows["channel"] = cells.by_folded(
-        table, "channel", lambda labels: labels.map(channels).map(places).fillna(-1).astype("int8")
-    )
-    web = cells.by_folded(table, "channel", lambda labels: labels.isin(cells.fold(data.web_labels)))
-    no_channel = ledger.rows["channel"] < 0
-    # A customer's visit to the website is theirs, unless the log or a channel says otherwise.
-    ledger.rows["kind"] = _kinds(table, data, web & no_channel)
-    ledger.rows["web"] = web & (ledger.rows["kind"] == "inbound")
-    unknown = no_channel & (ledger.rows["kind"] != "inbound")
-    if unknown.all():
-        table.refuse("channel", unknown, "is in no channel. List it under a channel's includes.")
-    ledger.drop("label in no channel", unknown)
+    matched = _match(ledger, purchases, data)
+    unknown_labels = _classify(ledger, scenario)
 
     periods, lull = find_periods(dates), longest_lull(dates)
     begins, ends = periods.span(dates.min(), dates.max())
@@ -92,14 +63,55 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
             for kind in sorted(KINDS)
             if (chosen := (ledger.rows["kind"] == kind).to_numpy()).any()
         },
-        matched={"rows": int(known.sum()), "share": matched},
-        unknown_labels=sorted(
-            cells.text(table.only(unknown), "channel").unique() if unknown.any() else []
-        )[:20],
+        matched=matched,
+        unknown_labels=unknown_labels,
         **doubtful_labels(ledger.remaining() if table.has("status") else ledger.table, data),
     )
     rows = _in_order(ledger.rows)
-    return ContactLog(rows, len(purchases.buyers), len(places), periods, begins, ends, account)
+    return ContactLog(
+        rows, len(purchases.buyers), len(scenario.channels), periods, begins, ends, account
+    )
+
+
+def _match(ledger: Ledger, purchases: PurchaseLog, data: Data) -> dict[str, float]:
+    """Turns ids into places among the buyers, and says how many rows have a known one."""
+    table, ids = ledger.table, ledger.rows.pop("customer_id").cat
+    codes = ids.codes.to_numpy()
+    ledger.rows["customer"] = purchases.buyers.get_indexer(ids.categories).astype(np.int32)[codes]
+    unmatched = ledger.rows["customer"] < 0
+    known = pd.Series(cells.among(ids.categories, purchases.everyone)[codes], unmatched.index)
+    matched = float(known.mean())
+    if unmatched.all() or matched < data.least_matched_share:
+        problem = (
+            f'is not in the purchase log, whose ids look like "{purchases.buyers[0]}", and only '
+            f"{matched:.1%} of contact rows match a customer. Use the same ids in both, or pair "
+            "them in data.id_map. If the rest never bought, lower data.least_matched_share."
+        )
+        table.refuse("customer_id", unmatched if known.all() else ~known, problem)
+    ledger.drop("not a buyer", unmatched)
+    return {"rows": int(known.sum()), "share": matched}
+
+
+def _classify(ledger: Ledger, scenario: Scenario) -> list[str]:
+    """Adds each row's count, channel and kind. Returns some labels that are in no channel."""
+    data = scenario.data
+    table = ledger.remaining("count", "channel", "direction", "opportunity", "status")
+    ledger.rows["count"] = _counts(table, data.decimal)
+    places = {name: place for place, name in enumerate(scenario.channels)}
+    channels = cells.by_label(scenario.channel_of_label())
+    ledger.rows["channel"] = cells.by_folded(
+        table, "channel", lambda labels: labels.map(channels).map(places).fillna(-1).astype("int8")
+    )
+    web = cells.by_folded(table, "channel", lambda labels: labels.isin(cells.fold(data.web_labels)))
+    no_channel = ledger.rows["channel"] < 0
+    # A customer's visit to the website is theirs, unless the log or a channel says otherwise.
+    ledger.rows["kind"] = _kinds(table, data, web & no_channel)
+    ledger.rows["web"] = web & (ledger.rows["kind"] == "inbound")
+    unknown = no_channel & (ledger.rows["kind"] != "inbound")
+    if unknown.all():
+        table.refuse("channel", unknown, "is in no channel. List it under a channel's includes.")
+    ledger.drop("label in no channel", unknown)
+    return sorted(cells.text(table.only(unknown), "channel").unique())[:20]
 
 
 def _in_order(rows: pd.DataFrame) -> pd.DataFrame:

@@ -31,9 +31,8 @@ class Ledger:
         if len(self.rows) == len(table.frame):
             return table
         # Both are in the file's order, so no look-up table has to be built.
-        return replace(
-            table, frame=table.frame.take(table.frame.index.searchsorted(self.rows.index))
-        )
+        frame = table.frame.take(table.frame.index.searchsorted(self.rows.index))
+        return replace(table, frame=frame.set_axis(self.rows.index))
 
     def enter_money(self, amounts: Column) -> None:
         """`amounts` may cover the rows that the table set aside, whose money was read too."""

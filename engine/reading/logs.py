@@ -9,6 +9,7 @@ import pandas as pd
 
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
+from outlay.memory import release_memory
 from outlay.reading import cells
 from outlay.reading.contact_log import ContactLog
 from outlay.reading.contacts import read_contacts
@@ -62,7 +63,10 @@ def read_tables(
         for role in (*roles, "id_map")
         if sources.get(role) is not None and (role != "contacts" or scenario.channels)
     ]
-    tables = {role: read_table(role, sources[role], data) for role in wanted}
+    tables = {}
+    for role in wanted:
+        release_memory()
+        tables[role] = read_table(role, sources.pop(role), data)
     owner = next((role for role in ("transactions", "holdings") if role in tables), None)
     if owner is None or len(tables) == 1:
         return tables
@@ -87,6 +91,7 @@ def read_logs(
     purchases = read_transactions(tables["transactions"], scenario.data, on_quantity, fitted)
     inputs = {"transactions": purchases.account}
     contacts = None
+    release_memory()
     if "contacts" in tables:
         contacts = read_contacts(tables["contacts"], scenario, purchases)
         inputs["contacts"] = contacts.account

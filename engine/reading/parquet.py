@@ -53,7 +53,7 @@ def read_parts(folder: Path) -> tuple[pd.DataFrame, str]:
             file = pyarrow.parquet.ParquetFile(folder / part)
         schemas.append(file.schema_arrow)
         check_rows(str(folder), rows := rows + file.metadata.num_rows)
-        if odd := {*schemas[-1].names, *_keys(part)} ^ {*schemas[0].names, *_keys(parts[0])}:
+        if odd := _columns(schemas[-1], part) ^ _columns(schemas[0], parts[0]):
             raise InputError(
                 f'{folder / part} and {parts[0]}: only one has the column "{min(odd)}". Give every '
                 "part the same columns."
@@ -65,8 +65,7 @@ def read_parts(folder: Path) -> tuple[pd.DataFrame, str]:
     try:
         plain = [_with_types(schema, _unpacked) for schema in schemas]
         schema = pyarrow.unify_schemas([*plain, hive.schema], promote_options="permissive")
-        # Dask stores each part's row numbers as a column.
-        kept = [name for name in schema.names if not name.startswith("__")]
+        kept = [name for name in schema.names if name in _columns(schemas[0], parts[0])]
         paths = [str(folder / part) for part in parts]
         return _read(paths, schema, columns=kept, partitioning=hive), digest.hexdigest()
     except (pyarrow.ArrowException, OSError) as error:
@@ -79,6 +78,11 @@ def _is_hidden(name: str) -> bool:
 
 def _keys(part: Path) -> list[str]:
     return [name.partition("=")[0] for name in part.parent.parts if "=" in name]
+
+
+def _columns(schema: Any, part: Path) -> set[str]:
+    """Less the row numbers that pandas and Dask store."""
+    return {name for name in [*schema.names, *_keys(part)] if not name.startswith("__")}
 
 
 def _with_types(schema: Any, change: Any) -> Any:

@@ -184,7 +184,9 @@ def _live(settings: Simulation, people: _People, first: int, random: np.random.G
         to_follow = to_follow * 5 / 6 + bought
         lately = np.where(joins < day, lately * (1 - 1 / DAYS_A_YEAR) + bought, rate)
     who, when, amounts = (np.concatenate(column) for column in zip(*orders, strict=True))
-    return _Lives((who, when, amounts), np.hstack(contacts), pace, last_year)
+    return _Lives(
+        (who.astype(np.int32), when.astype(np.int32), amounts), np.hstack(contacts), pace, last_year
+    )
 
 
 def _add_idle_contacts(

@@ -9,7 +9,14 @@ from scipy.signal import lfilter
 from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, chunks
 from outlay.estimators.purchases.extended import beliefs
 from outlay.estimators.purchases.extended.activity import Usual
-from outlay.estimators.purchases.extended.futures import draw_noise, draw_spells
+from outlay.estimators.purchases.extended.futures import draw_noises, draw_spells
+from outlay.estimators.purchases.extended.lanes import (
+    LANE_FIELDS,
+    LANES,
+    forget,
+    new_lanes,
+    set_law,
+)
 from outlay.estimators.purchases.extended.parameters import in_natural_units
 from outlay.estimators.response.memory import USUAL_MEMORY
 from outlay.scenarios.simulation import Simulation
@@ -47,20 +54,19 @@ def draw_purchases(
     random: np.random.Generator,
 ) -> tuple[Integers, Integers, Floats, Floats]:
     """Customer, day and amount, on a clock with `speed` by customer and day; and who is active."""
-    record, found, days = beliefs.new_lanes(), [], speed.shape[1]
+    record, found, days = new_lanes(), [], speed.shape[1]
     active = np.zeros(len(first_day))
-    beliefs.set_law(lanes := record[0], 0, beliefs.LANES, parameters, usual)
-    for who in chunks(len(first_day), beliefs.LANES):
+    set_law(lanes := record[0], 0, LANES, parameters, usual)
+    for who in chunks(len(first_day), LANES):
         count, day, staying = len(who), first_day[who], np.ones(len(who), bool)
-        own = {name: lanes[name][..., :count] for name in beliefs.LANE_FIELDS.fields or ()}
+        own = {name: lanes[name][..., :count] for name in LANE_FIELDS.fields or ()}
         clock, lane = np.cumsum(speed[who], axis=1) / usual.spell, np.arange(count)
-        beliefs.forget(lanes)
+        forget(lanes)
         own["entry"][:] = np.log(day + 7.5) - usual.entry
         for repeats in range(days):
             beliefs.expect_amount(lanes, repeats, count)
-            own["amount"][:] = own["mean_amount"] * [
-                draw_noise(lanes, one, random) for one in range(count)
-            ]
+            draw_noises(lanes, count, random)
+            own["amount"][:] = own["mean_amount"] * own["second"]
             found.append((who[staying], day[staying], usual.amount * own["amount"][staying]))
             beliefs.observe_amount(lanes, count)
             beliefs.expect_spell(lanes, repeats, count)

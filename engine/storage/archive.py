@@ -18,7 +18,7 @@ from outlay.estimators.execution import Execution
 from outlay.storage.records import RECORDS
 from outlay.writing import replacing
 
-FORMAT = 1
+FORMAT = 2
 CONTENTS = "fit.json"
 
 
@@ -97,10 +97,10 @@ def read_archive(path: Path, execution: Execution) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:
             stored = json.loads(archive.read(CONTENTS))
-            if stored["format"] > FORMAT:
+            if stored["format"] != FORMAT:
                 raise InputError(
-                    f"{path}: this fit is in format {stored['format']}, from a newer Outlay. "
-                    "Upgrade to open it."
+                    f"{path}: this fit is in format {stored['format']}, and this Outlay opens "
+                    f"format {FORMAT}. Use the Outlay that saved it, or fit again."
                 )
             contents = stored["contents"].items()
             return {key: _decode(value, archive, execution) for key, value in contents}

@@ -22,7 +22,7 @@ DRAWS_FOR_ERRORS = 400
 # the rest together. A+ always has two.
 FEW_FACTORS = 2
 # More would only slow the fit. Every respondent still keeps what they reported.
-MOST_RESPONDENTS = 30_000
+MOST_RESPONDENTS = 25_000
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Saved fits: what they give back, other customers scored from them, and the first format."""
+"""Saved fits: what they give back, other customers scored from them, and the stored format."""
 
 import json
 import zipfile
@@ -29,10 +29,10 @@ def test_a_saved_fit_plans_and_forecasts_as_before(desk, desk_plan, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["extended", "paper"])
-def test_format_1_opens_whole(name):
+def test_format_2_opens_whole(name):
     """Never write these files again: users hold their like."""
-    fit = outlay.load(STORED / f"format-1-{name}.fit")
-    then = json.loads((STORED / f"format-1-{name}.json").read_text())
+    fit = outlay.load(STORED / f"format-2-{name}.fit")
+    then = json.loads((STORED / f"format-2-{name}.json").read_text())
     assert {key: draws.mean() for key, draws in fit.parameters().items()} == pytest.approx(
         then["parameters"]
     )
@@ -53,7 +53,7 @@ def test_what_is_not_a_whole_fit_is_refused_and_never_replaced(desk, tmp_path):
         outlay.load(path)
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("fit.json", json.dumps({"format": FORMAT + 1}))
-    with pytest.raises(outlay.InputError, match="newer Outlay"):
+    with pytest.raises(outlay.InputError, match="the Outlay that saved it"):
         outlay.load(path)
     path.write_text("mine")
     with pytest.raises(outlay.InputError, match="will not be replaced"):

@@ -13,10 +13,11 @@ from outlay.estimators.elementary import exp, expm1, log
 from outlay.estimators.execution import inlined, kernel
 from outlay.estimators.purchases.extended import beliefs
 from outlay.estimators.purchases.extended.activity import Rows, Usual
-from outlay.estimators.purchases.extended.beliefs import LANES, Lanes
+from outlay.estimators.purchases.extended.lanes import LANES, Lanes, set_law
 from outlay.estimators.purchases.extended.likelihood import follow
 from outlay.estimators.purchases.paths import Horizon, Paths
 
+VECTOR = 8  # divides LANES
 NEGLIGIBLE_CHANCE = 1e-4
 GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
@@ -37,10 +38,9 @@ class Customers(NamedTuple):
 
 
 @inlined
-def _clock_at(future: Future, draw: int, month: int, time: float) -> float:
-    opened, closed = future.clock[draw, month], future.clock[draw, month + 1]
-    share = (time - future.edges[month]) / (future.edges[month + 1] - future.edges[month])
-    return float(opened + share * (closed - opened))
+def _padded(count: int) -> int:
+    """Working on a few finished lanes costs less than ending a loop outside its vectors."""
+    return -(-count // VECTOR) * VECTOR
 
 
 @kernel
@@ -54,12 +54,13 @@ def draw_spells(lanes: Lanes, count: int) -> None:
         lanes.first[lane] = exp((log(lanes.first[lane]) - lanes.log_rate[lane]) / lanes.power[lane])
 
 
-@inlined
-def draw_noise(lanes: Lanes, lane: int, random: np.random.Generator) -> float:
-    """The next amount over its mean."""
-    shape, certainty = lanes.amount_shape[lane], 1 / lanes.amount_variance[lane]
-    noise = random.standard_gamma(shape) / shape
-    return float(noise * certainty / random.standard_gamma(certainty + 1))
+@kernel
+def draw_noises(lanes: Lanes, count: int, random: np.random.Generator) -> None:
+    """Put each lane's next amount, over its mean, in `second`."""
+    for lane in range(count):
+        shape, certainty = lanes.amount_shape[lane], 1 / lanes.amount_variance[lane]
+        noise = random.standard_gamma(shape) * certainty
+        lanes.second[lane] = noise / (shape * random.standard_gamma(certainty + 1))
 
 
 @kernel
@@ -67,20 +68,19 @@ def _place_purchases(
     lanes: Lanes, table: Floats, future: Future, horizon: Horizon, count: int
 ) -> int:
     """Find each spell's end in the calendar, and drop the lanes that are done. Returns the rest."""
-    lane = 0
+    lane, edges, clock = 0, future.edges, future.clock
     while lane < count:
         draw, month = int(lanes.draw[lane]), int(lanes.month[lane])
         opened = lanes.opened[lane]
         due = max(opened + lanes.first[lane], 0.0)
-        while month + 2 < len(future.edges) and due >= future.clock[draw, month + 1]:
+        while month + 2 < len(edges) and due >= clock[draw, month + 1]:
             month += 1
-        periods = future.edges[month + 1] - future.edges[month]
-        speed = (future.clock[draw, month + 1] - future.clock[draw, month]) / periods
-        time = future.edges[month] + (due - future.clock[draw, month]) / speed
-        time = max(time, lanes.period[lane] + 1)
+        edge, reading = edges[month], clock[draw, month]
+        speed = (clock[draw, month + 1] - reading) / (edges[month + 1] - edge)
+        time = max(edge + (due - reading) / speed, lanes.period[lane] + 1)
         if time * horizon.period_days < horizon.days and lanes.chance[lane] > 0:
             period = math.floor(time)
-            silent = max(_clock_at(future, draw, month, period) - opened, 0.0)
+            silent = max(reading + (period - edge) * speed - opened, 0.0)
             lanes.log_silent[lane], lanes.log_through[lane] = silent, silent + speed
             lanes.days[lane] = (period - lanes.period[lane]) * horizon.period_days
             lanes.period[lane], lanes.month[lane] = period, month
@@ -91,7 +91,9 @@ def _place_purchases(
             count -= 1
             for field in range(len(table)):
                 table[field, lane] = table[field, count]
-    for lane in range(count):
+    for lane in range(count, _padded(count)):
+        lanes.log_silent[lane], lanes.log_through[lane], lanes.amount[lane] = 1.0, 2.0, 0.0
+    for lane in range(_padded(count)):
         lanes.log_silent[lane] = log(lanes.log_silent[lane])
         lanes.log_through[lane] = log(lanes.log_through[lane])
     return count
@@ -110,23 +112,44 @@ def _open_paths(lanes: Lanes, first_draw: int, turn: float, period_days: float, 
         lanes.first[lane] = place - np.floor(place)
 
 
-@inlined
+@kernel
 def _buy(
-    lanes: Lanes,
-    lane: int,
-    unit: float,
-    usual: Usual,
-    future: Future,
-    random: np.random.Generator,
-) -> tuple[float, float]:
-    """Draw the purchase's amount. Returns its mean and itself, in money."""
-    noise = draw_noise(lanes, lane, random)
-    noise *= usual.paid_share == 1 or random.random() < usual.paid_share
-    lanes.amount[lane] = lanes.mean_amount[lane] * noise
-    # One freak order must not set a customer's mean beyond any order ever seen.
-    mean = min(unit * lanes.mean_amount[lane], usual.largest_amount)
-    mean *= future.size[int(lanes.draw[lane]), int(lanes.month[lane])]
-    return mean * usual.paid_share, mean * noise
+    lanes: Lanes, unit: float, usual: Usual, size: Floats, count: int, random: np.random.Generator
+) -> None:
+    """Draw each purchase's amount. In money, its mean goes in `third` and itself in `second`."""
+    draw_noises(lanes, count, random)
+    for lane in range(count if usual.paid_share < 1 else 0):
+        lanes.second[lane] *= random.random() < usual.paid_share
+    for lane in range(count):
+        lanes.amount[lane] = lanes.mean_amount[lane] * lanes.second[lane]
+        # One freak order must not set a customer's mean beyond any order ever seen.
+        mean = min(unit * lanes.mean_amount[lane], usual.largest_amount)
+        mean *= size[int(lanes.draw[lane]), int(lanes.month[lane])]
+        lanes.third[lane] = mean * usual.paid_share
+        lanes.second[lane] *= mean
+
+
+@kernel
+def _book(
+    lanes: Lanes, paths: Paths, customer: int, step_days: float, counting_days: float, count: int
+) -> None:
+    expected, sampled = paths.expected[customer], paths.sampled[customer]
+    purchases, counted = paths.purchases[customer], paths.counted[customer]
+    silence, steps_a_day = paths.silence[customer], 1 / step_days
+    for lane in range(count):
+        draw, ahead, chance = int(lanes.draw[lane]), lanes.ahead[lane], lanes.chance[lane]
+        step, stays = (
+            min(int(ahead * steps_a_day), expected.shape[1] - 1),
+            lanes.fate[lane] < chance,
+        )
+        expected[draw, step] += chance * lanes.third[lane]
+        sampled[draw, step] += stays * lanes.second[lane]
+        if ahead < counting_days:
+            purchases[draw] += chance
+            counted[draw] += stays
+            silence[draw] -= chance * (ahead - lanes.latest[lane])
+        lanes.chance[lane] *= chance > NEGLIGIBLE_CHANCE
+        lanes.latest[lane], lanes.log_through[lane] = ahead, -np.inf
 
 
 @kernel
@@ -143,13 +166,13 @@ def follow_paths(
     random: np.random.Generator,
 ) -> None:
     """`table` is the record's own memory, as fields by lanes."""
-    lanes, nothing, steps = record[0], np.empty(0), paths.expected.shape[2]
+    lanes, nothing = record[0], np.empty(0)
     first, counts = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
     turns = random.random(len(known.unit))
     for first_draw in range(0, len(population), LANES):
         width = min(LANES, len(population) - first_draw)
         for lane in range(width):
-            beliefs.set_law(lanes, lane, lane + 1, population[first_draw + lane], usual)
+            set_law(lanes, lane, lane + 1, population[first_draw + lane], usual)
         fresh = table.copy()
         for customer in range(len(known.unit)):
             _restore(table, fresh)
@@ -164,31 +187,19 @@ def follow_paths(
                 # The sampled customer stays while the chance exceeds their fate.
                 lanes.fate[lane], lanes.quicker[lane] = random.random(), known.quicker[customer]
             while count:
-                draw_spells(lanes, count)
+                draw_spells(lanes, _padded(count))
                 count = _place_purchases(lanes, table, future, horizon, count)
-                beliefs.observe_spell(lanes, count)
-                beliefs.expect_amount(lanes, repeats, count)
-                for lane in range(count):
+                beliefs.observe_spell(lanes, _padded(count))
+                beliefs.expect_amount(lanes, repeats, _padded(count))
+                for lane in range(_padded(count)):
                     lanes.chance[lane] *= exp(lanes.log_stay[lane])
                     lanes.tenure[lane] += lanes.days[lane]
+                _buy(lanes, known.unit[customer], usual, future.size, count, random)
+                _book(lanes, paths, customer, horizon.step_days, counting_days, count)
                 for lane in range(count):
-                    draw, ahead = int(lanes.draw[lane]), lanes.ahead[lane]
-                    chance, step = (
-                        lanes.chance[lane],
-                        min(int(ahead / horizon.step_days), steps - 1),
-                    )
-                    mean, amount = _buy(lanes, lane, known.unit[customer], usual, future, random)
-                    paths.expected[customer, draw, step] += chance * mean
-                    paths.sampled[customer, draw, step] += (lanes.fate[lane] < chance) * amount
-                    if ahead < counting_days:
-                        paths.purchases[customer, draw] += chance
-                        paths.counted[customer, draw] += lanes.fate[lane] < chance
-                        paths.silence[customer, draw] -= chance * (ahead - lanes.latest[lane])
-                    lanes.chance[lane] *= chance > NEGLIGIBLE_CHANCE
-                    lanes.latest[lane], lanes.log_through[lane] = ahead, -np.inf
                     lanes.first[lane] = random.random()
-                beliefs.observe_amount(lanes, count)
-                beliefs.expect_spell(lanes, repeats, count)
+                beliefs.observe_amount(lanes, _padded(count))
+                beliefs.expect_spell(lanes, repeats, _padded(count))
                 repeats += 1
 
 

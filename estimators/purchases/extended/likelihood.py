@@ -15,7 +15,7 @@ from outlay.estimators.purchases.extended.activity import (
     Usual,
     build_rows,
 )
-from outlay.estimators.purchases.extended.beliefs import LANES, Lanes
+from outlay.estimators.purchases.extended.lanes import LANES, Lanes, forget, new_lanes, set_law
 
 # Each row's score is uncorrelated with the others', so sums of rows give the information too.
 GROUPS = 2048
@@ -40,7 +40,7 @@ def follow(
     Log densities are added to `sums` by group, and each row's mean amount is put in `means`.
     Either may be empty, to go without.
     """
-    beliefs.forget(lanes)
+    forget(lanes)
     again = len(first)
     for repeats in range(counts[0]):
         bought = again
@@ -74,7 +74,7 @@ def _by_group(
     means: Floats,
 ) -> Floats:
     sums = np.zeros(GROUPS)
-    beliefs.set_law(record[0], 0, LANES, parameters, usual)
+    set_law(record[0], 0, LANES, parameters, usual)
     for lane in range(0, len(first), LANES):
         block = slice(lane, lane + LANES)
         follow(record[0], rows, first[block], counts[block], sums, means)
@@ -98,6 +98,4 @@ class Likelihood:
 
     def by_group(self, parameters: Floats, rows: Rows, means: Floats = NOTHING) -> Floats:
         """The log likelihood in GROUPS parts. Fills any `means` as `follow` does."""
-        return _by_group(
-            beliefs.new_lanes(), parameters, self.usual, rows, *self._longest_first, means
-        )
+        return _by_group(new_lanes(), parameters, self.usual, rows, *self._longest_first, means)

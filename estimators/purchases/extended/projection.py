@@ -9,9 +9,9 @@ import numpy as np
 
 from outlay.estimators.arrays import Floats, Integers, chunks
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases.extended import beliefs
 from outlay.estimators.purchases.extended.activity import Activity, Influences, Usual, build_rows
 from outlay.estimators.purchases.extended.futures import Customers, Future, follow_paths
+from outlay.estimators.purchases.extended.lanes import LANES, new_lanes
 from outlay.estimators.purchases.extended.posterior import Posterior
 from outlay.estimators.purchases.paths import Horizon, Paths, Summary
 
@@ -110,8 +110,8 @@ def _project(
             part.traits @ effects.trait_pace + part.frozen_covariates @ effects.covariate_pace,
             usual.amount * np.exp(part.traits @ effects.trait_size),
         )
-        record, random = beliefs.new_lanes(), execution.stream("paths", first + customers[0])
-        table = record.view(float).reshape(-1, beliefs.LANES)
+        record, random = new_lanes(), execution.stream("paths", first + customers[0])
+        table = record.view(float).reshape(-1, LANES)
         follow_paths(
             record, table, population, usual, known, future, horizon, counting_days, paths, random
         )

@@ -1,7 +1,5 @@
 """The `paper` preset beside an independent NumPyro fit of the same model, rows and priors.
 
-uv run --with numpyro python benchmarks/paper_numpyro.py [COHORT_SEED]
-
 Both are timed in CPU seconds, warm-up included and compilation left out.
 """
 
