@@ -56,6 +56,7 @@ def test_changing_rows_after_the_cutoff_changes_no_selection(small_firm, brief, 
     assert changed.summary["checks"][-1]["name"] == "holdout_contacts"
 
 
+@pytest.mark.slow
 def test_nor_does_it_under_the_papers_model_where_the_contact_log_had_gone_quiet(brief):
     scenario = outlay.simulate("paper", customers=50, years=5).scenario()
     scenario["data"]["contacts"] = scenario["data"]["contacts"].query(
@@ -138,6 +139,7 @@ def test_a_rolling_window_forgets_what_came_before_it(small_firm, brief):
     assert "window" in [check["name"] for check in first.summary["checks"]]
 
 
+@pytest.mark.slow
 def test_the_papers_tables_are_written_even_when_a_check_fails(brief, tmp_path, monkeypatch):
     monkeypatch.setattr("outlay.presets.paper_checks.SIZE_RATIO", (1, 1))
     rich = f'"{TAG}" = {{unit_cost = 60, includes = ["rich"]}}'

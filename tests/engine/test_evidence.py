@@ -20,6 +20,7 @@ def plan(brief, **settings):
     ],
     ids=["placebo", "split orders", "inbound calls and open deals"],
 )
+@pytest.mark.slow
 def test_contacts_that_earn_nothing_get_no_money(brief, settings):
     summary = plan(brief, **settings)[1].summary
     joint, current = summary["rules"]["joint"], summary["rules"]["current"]
@@ -28,6 +29,7 @@ def test_contacts_that_earn_nothing_get_no_money(brief, settings):
     assert joint["gain"]["low"] <= 0 <= joint["gain"]["high"]
 
 
+@pytest.mark.slow
 def test_a_response_in_amounts_alone_is_found(brief):
     firm, result = plan(brief, response="amounts")
     claims = result.draws["joint"]
@@ -36,6 +38,7 @@ def test_a_response_in_amounts_alone_is_found(brief):
     assert not any("just_before" in check["name"] for check in result.summary["checks"])
 
 
+@pytest.mark.slow
 def test_unmarked_visits_just_before_orders_are_flagged(brief):
     scenario = outlay.simulate(customers=1000, seed=12, response="none", deal_share=0.1).scenario()
     scenario["data"]["contacts"] = scenario["data"]["contacts"].drop(columns="opportunity")

@@ -10,6 +10,7 @@ CHANNELS = {"journey": {"type_a": 2, "type_b": 1, "type_c": 1.5}, "detailing": {
 
 
 @pytest.mark.parametrize("name", CHANNELS)
+@pytest.mark.slow
 def test_a_plan_in_budget_for_every_customer(shared_data, brief, name):
     data = {role: shared_data / name / f"{role}.parquet" for role in ("transactions", "contacts")}
     channels = {channel: {"unit_cost": cost} for channel, cost in CHANNELS[name].items()}
@@ -28,6 +29,7 @@ def test_a_plan_in_budget_for_every_customer(shared_data, brief, name):
 
 
 @pytest.mark.parametrize("name", ["journey", "retail", "detailing"])
+@pytest.mark.slow
 def test_the_papers_model_stays_finite_and_fails_where_it_forecasts_badly(shared_data, brief, name):
     orders = pd.read_parquet(shared_data / name / "transactions.parquet")
     some = orders["customer_id"].isin(orders["customer_id"].unique()[::6])

@@ -201,6 +201,7 @@ def with_survey(loyal_firm, brief):
     return outlay.fit(loyal_firm.scenario(), overrides=brief | {"model.wallet": "A+"})
 
 
+@pytest.mark.slow
 def test_the_plan_with_the_survey_truly_earns_more(loyal_firm, with_survey):
     oracle = Oracle(loyal_firm)
     ample = {"budget.share_of_recent": 1.5}

@@ -90,6 +90,7 @@ def geweke_scores(spells, replicates):
     return np.mean(changes, axis=0) / spread * np.sqrt(replicates)
 
 
+@pytest.mark.slow
 def test_a_sweep_keeps_the_joint_distribution(spells):
     assert np.abs(geweke_scores(spells, REPLICATES)).max() < MONTE_CARLO_ERRORS
 

@@ -149,6 +149,7 @@ def surveyed():
     return bank(2500, 6)
 
 
+@pytest.mark.slow
 def test_bic_finds_two_factors_and_the_errors_hold_table_5(surveyed):
     fits = fit_factors(specify("C", surveyed), surveyed, None, "lattice")
     best = min(fits, key=lambda fit: fit.bic)
@@ -198,6 +199,7 @@ def test_modal_scores_are_the_peak_of_each_scenarios_density():
 
 
 @pytest.mark.parametrize("name", ["A", "A+", "B", "C"])
+@pytest.mark.slow
 def test_imputations_are_calibrated_and_their_draws_agree_with_their_means(surveyed, name):
     model, _ = fit_model(name, surveyed, Settings(name, factors=2), Execution())
     others = bank(3000, 10)

@@ -74,6 +74,7 @@ def test_costs_that_would_overflow_are_refused():
 
 
 @pytest.mark.parametrize(("family", "count"), [("knapPI", 9), ("IDKP", 11), ("jooken", 6)])
+@pytest.mark.slow
 def test_published_instances(shared_data, family, count):
     paths = sorted((shared_data / "knapsack").glob(f"{family}*.json"))
     assert len(paths) == count
