@@ -20,7 +20,7 @@ TARGET_ACCEPTANCE = 0.3
 LONGEST_REACH = 2.0
 # The draws for each parameter that it takes to outweigh a reference's mean, and its covariance.
 TRUST = (1, 12)
-STEPS_A_BATCH = 200
+STEPS_A_BATCH, STEPS_TO_JUDGE = 400, 400
 # Chains run on until every parameter is this well known, which steadies totals between seeds.
 GOOD_R_HAT, ENOUGH_DRAWS = 1.035, 120
 
@@ -111,9 +111,15 @@ def run_walkers(
 
     for count in np.diff([0, warmup // 5, warmup // 2, warmup]):
         reference = adapted(advance(count, warming=True))
+        # A chain that happens to be in a tail must not be left with short steps for good.
+        reach = float(np.median([walker.reach for walker in walkers]))
+        for walker in walkers:
+            walker.reach = reach
     traces = latest = advance(fewest)
     while True:
-        found = {name: convergence(trace) for name, trace in report(traces).items()}
+        # Neighbouring steps say little more, and ranking them all is slow.
+        thinned = traces[:, :: max(traces.shape[1] // STEPS_TO_JUDGE, 1)]
+        found = {name: convergence(trace) for name, trace in report(thinned).items()}
         mixed = all(own.r_hat <= GOOD_R_HAT and own.ess >= ENOUGH_DRAWS for own in found.values())
         if mixed or (done := traces.shape[1]) >= most:
             return traces, found

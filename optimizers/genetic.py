@@ -3,18 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from pymoo.algorithms.base.genetic import GeneticAlgorithm
-from pymoo.core.termination import NoTermination
-from pymoo.operators.selection.rnd import RandomSelection
 
 from outlay.optimizers.arrays import Counts, Objective, Values
-from outlay.optimizers.operators import (
-    ContactProblem,
-    CustomerCrossover,
-    CustomerSurvival,
-    RandomPolicies,
-    StepOrReset,
-)
 
 CUSTOMERS_A_BLOCK = 2048
 # With a certificate, customers still short after this many generations get a fresh population.
@@ -97,6 +87,9 @@ def _search_block(
     random: np.random.Generator,
 ) -> int:
     """Improve `policies` and `values` in place; return the generations taken."""
+    # pymoo is slow to import, and a forecast needs none of it.
+    from outlay.optimizers.operators import ContactProblem, start_algorithm
+
     totals: list[float] = []
 
     def finished() -> bool:
@@ -109,17 +102,9 @@ def _search_block(
     while not finished():
         short = np.flatnonzero(values < target)
         problem = ContactProblem(objective, customers[short], most, policies[short])
-        algorithm = GeneticAlgorithm(
-            pop_size=settings.population,
-            sampling=RandomPolicies(),
-            selection=RandomSelection(),
-            crossover=CustomerCrossover(settings.crossover),
-            mutation=StepOrReset(settings.mutation),
-            survival=CustomerSurvival(),
-            eliminate_duplicates=False,
-            advance_after_initial_infill=True,
+        algorithm = start_algorithm(
+            problem, settings.population, settings.crossover, settings.mutation, random
         )
-        algorithm.setup(problem, termination=NoTermination(), seed=int(random.integers(2**32)))
         restart = 2 * len(totals) + RESTART_GENERATIONS if np.isfinite(target).all() else np.inf
         while len(totals) < restart and not finished():
             algorithm.next()

@@ -6,11 +6,14 @@ An individual is every customer's contacts in every channel, flattened.
 from typing import Any
 
 import numpy as np
+from pymoo.algorithms.base.genetic import GeneticAlgorithm
 from pymoo.core.crossover import Crossover
 from pymoo.core.mutation import Mutation
 from pymoo.core.problem import Problem
 from pymoo.core.sampling import Sampling
 from pymoo.core.survival import Survival
+from pymoo.core.termination import NoTermination
+from pymoo.operators.selection.rnd import RandomSelection
 
 from outlay.optimizers.arrays import Counts, Flags, Objective, Values
 
@@ -134,3 +137,23 @@ class CustomerSurvival(Survival):
         return _refill(
             population, problem.policies(genes)[order, customers], values[order, customers]
         )
+
+
+def start_algorithm(
+    problem: ContactProblem,
+    population: int,
+    crossover: float,
+    mutation: float,
+    random: np.random.Generator,
+) -> Any:
+    algorithm = GeneticAlgorithm(
+        pop_size=population,
+        sampling=RandomPolicies(),
+        selection=RandomSelection(),
+        crossover=CustomerCrossover(crossover),
+        mutation=StepOrReset(mutation),
+        survival=CustomerSurvival(),
+        eliminate_duplicates=False,
+        advance_after_initial_infill=True,
+    )
+    return algorithm.setup(problem, termination=NoTermination(), seed=int(random.integers(2**32)))

@@ -8,12 +8,12 @@ import outlay
 
 SIZES = (2000, 25_000)
 FIRM = {"years": 2, "purchases_a_year": 4, "yearly_churn": 0.4, "seed": 201}
-SAMPLERS = ("nutpie", "numpyro", "demz")
+SAMPLERS = ("nutpie", "demz")  # NumPyro, as its sampler, is slower than both
 
 
 def against_peers(bench):
     """The smallest firm comes first and is not shown, so that all have compiled what they can."""
-    pymc = bench.environment("pymc", "pymc-marketing==1.3.*", "nutpie", "numpyro", python="3.12")
+    pymc = bench.environment("pymc", "pymc-marketing==1.3.*", "nutpie", python="3.12")
     lifetimes = bench.environment("lifetimes", "lifetimes", "setuptools<80")
     commands = {
         "Outlay": [OUTLAY, "forecast", "firm/scenario.toml", "--until=2025-12-31"],

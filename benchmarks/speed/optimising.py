@@ -31,6 +31,7 @@ def genetic_search(bench):
         return search(table.gain, 238, table.most, 1, table.frontier().best_values(238))
 
     times = []
+    ours(value_table(238, 200))  # imports pymoo
     for seed in range(201, 206):
         table = value_table(238, seed)
         seconds, found = timed(ours, table)

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Floats, Integers, chunks
 from outlay.estimators.purchases.extended import beliefs
@@ -90,6 +89,8 @@ def draw_purchases(
 
 
 def simulate(settings: Simulation) -> Firm:
+    from scipy.signal import lfilter  # slow to import, and needed only here
+
     random = np.random.default_rng([settings.seed, 2])
     count, days = settings.customers, log_days(settings)
     parameters = np.concatenate(list(PARAMETERS.values()))

@@ -77,7 +77,6 @@ def geweke_scores(replicates, weight):
 
 
 @pytest.mark.slow
-@pytest.mark.slow
 def test_steps_keep_the_joint_distribution():
     assert geweke_scores(1500, weight=1).max() < MONTE_CARLO_ERRORS
 

@@ -6,12 +6,10 @@ import arviz
 import pandas as pd
 from pymc_marketing import clv
 
+# DEMetropolisZ does not converge at the default length of 1,000.
+DRAWS = 2500 if sys.argv[1] == "demz" else 1000
 SAMPLER = {"method": "demz"} if sys.argv[1] == "demz" else {"nuts_sampler": sys.argv[1]}
-
-if sys.argv[1] == "numpyro":
-    import numpyro
-
-    numpyro.set_host_device_count(4)
+SAMPLER |= {"tune": DRAWS, "draws": DRAWS}
 
 orders = pd.read_csv("firm/transactions.csv", parse_dates=["date"])
 summary = clv.rfm_summary(orders, "customer_id", "date", "amount", time_unit="D", time_scaler=7)
@@ -20,8 +18,8 @@ worst = 0
 for model, rows in ((timing, summary), (spend, summary.query("frequency > 0"))):
     model.fit(rows, chains=4, cores=2, random_seed=1, progressbar=False, **SAMPLER)
     worst = max(worst, float(arviz.rhat(model.fit_result).to_array().max()))
-purchases = timing.thin_fit_result(10).expected_purchases(summary, future_t=365 / 7)
-revenue = purchases * spend.thin_fit_result(10).expected_customer_spend(summary)
+purchases = timing.thin_fit_result(DRAWS // 100).expected_purchases(summary, future_t=365 / 7)
+revenue = purchases * spend.thin_fit_result(DRAWS // 100).expected_customer_spend(summary)
 draws = ("chain", "draw")
 table = revenue.quantile([0.05, 0.95], draws).to_pandas().T
 table.assign(purchases=purchases.mean(draws), revenue=revenue.mean(draws)).to_csv("pymc.csv")
