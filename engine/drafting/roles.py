@@ -73,7 +73,7 @@ def examine_files(paths: list[Path], data: Data) -> list[Sheet]:
 
 
 def _sheets(path: Path, data: Data) -> Iterator[Sheet]:
-    content = file_content(path)
+    content = b"" if path.is_dir() else file_content(path)
     titles = sheet_names(str(path), content) if is_workbook(content) else []
     del content
     columns = {name: None for _, section in AllColumns() for name, _ in section}

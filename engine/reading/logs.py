@@ -39,7 +39,7 @@ class Logs:
     def to_keep(self) -> "Logs":
         """As a fit stores them: without the item lines, which only wallets need."""
         purchases, traits = (
-            replace(self.purchases, lines=self.purchases.lines.iloc[:0]),
+            replace(self.purchases, lines=self.purchases.lines.iloc[:0].copy()),
             self.customers,
         )
         if traits:

@@ -43,7 +43,9 @@ def read_parts(folder: Path) -> tuple[pd.DataFrame, str]:
             f"{folder}: this is a Delta or Hudi table, whose files may hold deleted rows. Export "
             "it as plain Parquet."
         )
-    inside = sorted(path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+    # A linked folder is not searched, so it counts as a part, and is refused.
+    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    inside = sorted(path.relative_to(folder) for path in files)
     parts = [path for path in inside if not any(map(_is_hidden, path.parts))]
     if not parts:
         raise InputError(f"{folder}: this folder has no Parquet file. Give the path of your table.")

@@ -2,9 +2,11 @@
 
 from decimal import Decimal
 
+import dask.dataframe
 import pandas as pd
 import pytest
 
+import outlay
 from outlay import InputError
 
 
@@ -24,6 +26,11 @@ def as_spark_writes(orders, folder):
     return in_parts(folder, typed[:200], typed[200:])
 
 
+def as_dask_writes(orders, folder):
+    dask.dataframe.from_pandas(orders, 3).to_parquet(folder, write_metadata_file=True)
+    return folder
+
+
 def by_key(*keys):
     def write(orders, folder):
         orders.assign(shop="a/b c").to_parquet(folder, partition_cols=list(keys))
@@ -34,6 +41,7 @@ def by_key(*keys):
 
 FOLDERS = {
     "Spark": as_spark_writes,
+    "Dask": as_dask_writes,
     "a folder a customer": by_key("customer_id"),
     "a folder a day and shop": by_key("date", "shop"),
     "an empty part": lambda orders, folder: in_parts(folder, orders[:0].astype(object), orders),
@@ -56,6 +64,12 @@ def test_ids_in_folder_names_stay_text(orders, read, tmp_path):
     assert {"007", "7"} <= set(read(by_key("customer_id")(renamed, tmp_path)).purchases.everyone)
 
 
+def test_a_scenario_is_drafted_for_a_folder(orders, tmp_path):
+    (folder := tmp_path / "orders").mkdir()
+    outlay.init(in_parts(folder, orders[:99], orders[99:]), out=tmp_path)
+    assert 'transactions = "orders"' in (tmp_path / "scenario.toml").read_text()
+
+
 def test_a_changed_part_changes_the_hash(orders, read, tmp_path):
     hashes = {
         read(in_parts(tmp_path, orders[:99], orders[first:])).inputs["transactions"]["sha256"]
@@ -73,6 +87,7 @@ def test_a_part_that_was_copied_is_not_counted_twice(orders, assert_clean, tmp_p
     [
         (lambda folder, _: (folder / "part.0.parquet").unlink(), "no Parquet file"),
         (lambda folder, _: (folder / "more.csv").write_text("a,b"), "more.csv: not a whole"),
+        (lambda folder, _: (folder / "old").symlink_to(folder), "old: not a whole"),
         (lambda folder, _: (folder / "_delta_log").mkdir(), "deleted rows"),
         (lambda folder, rows: rows.drop(columns="amount").to_parquet(folder / "z"), '"amount"'),
         (lambda folder, rows: rows.astype(str).to_parquet(folder / "z"), "do not make one table"),
