@@ -22,6 +22,7 @@ FIRST_MOVES, MOST_MOVES = 1000, 2_000_000
 # With no selection yet, or only a poor one, the search goes on for this much work.
 WORK_WHILE_FAR, POOR_GAP = 5.0, 2e-3
 LARGEST_TOTAL = 2**53
+VALUES_A_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,7 @@ class Knapsack:
         others, base_value = len(regret) - len(base), options.value[base].sum()
 
         def closest(count: int) -> Counts:
-            count = min(count, others)
-            kept = np.argpartition(regret, count)[:count]
-            return kept[np.lexsort((kept, regret[kept]))]
+            return _least(regret, min(count, others))
 
         def tightened(bound: float) -> float:
             whole = math.isfinite(bound) and self._whole_values
@@ -130,6 +129,16 @@ class Knapsack:
     @cached_property
     def _whole_values(self) -> bool:
         return bool((self.options.value == np.round(self.options.value)).all())
+
+
+def _least(values: Values, count: int) -> Counts:
+    """Their places, in order. Going by blocks saves an index as long as all the values."""
+    blocks = []
+    for first in range(0, len(values), VALUES_A_BLOCK):
+        own = values[first : first + VALUES_A_BLOCK]
+        blocks.append(first + np.argpartition(own, min(count, len(own) - 1))[:count])
+    kept = np.concatenate(blocks)
+    return kept[np.lexsort((kept, values[kept]))[:count]]
 
 
 def select_items(

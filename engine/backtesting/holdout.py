@@ -71,7 +71,7 @@ class Holdout:
         for place, channel in enumerate(channels):
             cost += own[place + 1] * (channel.current_contacts or 0) * years
             if log:
-                made = log.rows[log.of_kind(OUTBOUND, place)]
+                made = log.dated(log.of_kind(OUTBOUND, place))
                 cost += own[place + 1] * self._total(made, made["count"], present=True)
         return pd.DataFrame({"observed_profit": margin - cost, "observed_cost": cost})
 

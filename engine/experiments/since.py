@@ -74,7 +74,7 @@ class Since:
         log = self.logs.contacts
         if log is None or log.begins > first or log.ends < last:
             return None
-        rows = log.rows[log.of_kind(kinds)].astype({"count": float})
+        rows = log.dated(log.of_kind(kinds))
         counts = [
             self._by_customer(rows[rows["channel"] == place], "count", first, last)
             for place in range(len(self.channels))

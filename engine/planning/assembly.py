@@ -6,6 +6,7 @@ import pandas as pd
 
 from outlay.checks import channel_checks
 from outlay.estimators.execution import one_blas_thread
+from outlay.memory import release_memory
 from outlay.planning.calendar import first_day, make_calendar
 from outlay.planning.checks import plan_checks
 from outlay.planning.comparison import Comparison, compare_rules
@@ -43,17 +44,17 @@ def summarise_fit(groundwork: Groundwork, problem: Problem) -> dict[str, Any]:
 
 def plan_table(groundwork: Groundwork, scenario: Scenario, table: pd.DataFrame) -> pd.DataFrame:
     """With a row for everyone, and their owner and wallet."""
-    estimates, owners = groundwork.estimates, groundwork.owners(scenario)
-    table = estimates.for_everyone(table)
-    if owners is not None:
-        table["owner"] = owners.reindex(table["customer_id"], fill_value="").array
-    return table.join(estimates.wallets.columns, on="customer_id") if estimates.wallets else table
+    return pd.concat(
+        [groundwork.estimates.for_everyone(table), groundwork.labels(scenario)], axis=1
+    )
 
 
 def plan_by_rules(groundwork: Groundwork, problem: Problem, summary: dict[str, Any]) -> RulePlans:
     """Even where a check has failed, as a backtest needs."""
     estimates, scenario = groundwork.estimates, problem.scenario
+    release_memory()
     comparison = compare_rules(groundwork, problem)
+    release_memory()
     checks = plan_checks(problem, comparison, estimates.logs.purchases.ends)
     summary = summary | summarise_plans(problem, comparison, estimates.logs)
     summary["checks"] = summary["checks"] + [check.entry() for check in checks]
@@ -85,6 +86,7 @@ def make_plan(groundwork: Groundwork, scenario: Scenario) -> PlanResult:
         "reconciliation": reconcile(groundwork.estimates, finances),
     }
     owners = groundwork.owners(scenario)
+    release_memory()
     reasons = explainer.reasons()
     reasons.insert(1, "p_active", problem.response.ahead.outlook.active)
     reasons.insert(2, "clv_without_contact", plan.table["clv"] - plan.table["gain"])

@@ -81,6 +81,18 @@ class Groundwork:
         column = scenario.plan.owner_column
         return self._keep("owners", column, lambda: owners_of(scenario, self.attributes(scenario)))
 
+    def labels(self, scenario: Scenario) -> pd.DataFrame:
+        """Everyone's owner and wallet, which all the rules' tables share."""
+
+        def find() -> pd.DataFrame:
+            everyone, wallets = self.estimates.logs.purchases.everyone, self.estimates.wallets
+            table = wallets.columns.reindex(everyone) if wallets else pd.DataFrame(index=everyone)
+            if (owners := self.owners(scenario)) is not None:
+                table.insert(0, "owner", owners.reindex(everyone, fill_value=""))
+            return table.reset_index(drop=True)
+
+        return self._keep("labels", scenario.plan.owner_column, find)
+
     def scores(self, response: Response) -> dict[str, Scores | Unavailable]:
         logs, ahead = self.estimates.logs, response.ahead
         return {

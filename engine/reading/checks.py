@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from outlay.reading.filters import UNDONE
 from outlay.reading.logs import Logs
+from outlay.reading.periods import DAY
 from outlay.reading.repeats import OVERLAP, REPEATED
 from outlay.reading.transactions import PurchaseLog
 from outlay.verdicts import Check
@@ -98,14 +102,14 @@ def _contacts(logs: Logs) -> Sentences:
             f"The contact log covers only {log.begins:%Y-%m-%d} to {log.ends:%Y-%m-%d}. The "
             "response, today's contacts and the budget's basis all come from that time.",
         )
-    days = log.rows["date"].drop_duplicates().sort_values()
-    gaps = days.diff().dt.days.nlargest(2)
+    days = pd.Series(np.sort(log.rows["day"].unique()), dtype=int)
+    gaps = days.diff().nlargest(2)
     if gaps.count() == 2 and gaps.iloc[0] > max(NOTABLE_GAP_DAYS, 3 * gaps.iloc[1]):
         yield (
             "contact_gap",
             f"The contact log has nothing in the {gaps.iloc[0]:.0f} days before "
-            f"{days[gaps.index[0]]:%Y-%m-%d}, which is read as no contacts being made. If rows are "
-            "missing, add them, or give only the log after the gap.",
+            f"{log.first_day + days[gaps.index[0]] * DAY:%Y-%m-%d}, which is read as no contacts "
+            "being made. If rows are missing, add them, or give only the log after the gap.",
         )
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from outlay.estimators.arrays import DAYS_A_YEAR, Flags, Floats, Integers
 from outlay.estimators.events import Events, count_events
 from outlay.estimators.response.panel import Contacts
-from outlay.reading.periods import DAY, Periods, day_numbers
+from outlay.reading.periods import DAY, Periods
 
 Kind = Literal["ordinary", "deal", "inbound"]
 OUTBOUND: tuple[Kind, ...] = ("ordinary", "deal")
@@ -19,7 +19,9 @@ ROWS_A_BLOCK = 1 << 18
 
 @dataclass(frozen=True)
 class ContactLog:
-    rows: pd.DataFrame  # by customer and date; customer and channel are places; count, kind, web
+    # In order of customer and day. Those two and channel are numbers; then count, kind and web.
+    rows: pd.DataFrame
+    first_day: pd.Timestamp  # day 0
     customers: int
     channels: int
     periods: Periods
@@ -40,6 +42,13 @@ class ContactLog:
         chosen = _among(self.rows, kinds)
         return chosen if channel is None else chosen & (self.rows["channel"].to_numpy() == channel)
 
+    def day_of(self, date: pd.Timestamp) -> int:
+        return (date - self.first_day).days
+
+    def dated(self, chosen: Flags) -> pd.DataFrame:
+        rows = self.rows[chosen].astype({"count": float})
+        return rows.assign(date=self.first_day + pd.to_timedelta(rows["day"].astype(int), "D"))
+
     def _blocks(self) -> Iterator[pd.DataFrame]:
         for first in range(0, len(self.rows), ROWS_A_BLOCK):
             yield self.rows.iloc[first : first + ROWS_A_BLOCK]
@@ -48,7 +57,8 @@ class ContactLog:
         """Customers by channels."""
         counts = np.zeros(self.customers * self.channels)
         for rows in self._blocks():
-            kept = _among(rows, kinds) & rows["date"].between(first, after, "left").to_numpy()
+            day = rows["day"].to_numpy()
+            kept = _among(rows, kinds) & (day >= self.day_of(first)) & (day < self.day_of(after))
             customer, channel, count = (
                 rows[name].to_numpy()[kept] for name in ("customer", "channel", "count")
             )
@@ -63,12 +73,9 @@ class ContactLog:
 
     def periods_on(self, periods: Periods) -> Integers:
         """Each row's. Where contacts are weekly or monthly totals, that of their last day."""
-        days = pd.date_range(self.rows["date"].min(), self.rows["date"].max())
+        days = pd.date_range(self.first_day, periods=int(self.rows["day"].max()) + 1)
         by_day = periods.index(self.periods.last_days(days)).astype(np.int32)
-        first = day_numbers(days.to_series())[0]
-        return np.concatenate(
-            [by_day[day_numbers(rows["date"]) - first] for rows in self._blocks()]
-        )
+        return np.asarray(by_day[self.rows["day"].to_numpy()])
 
     def events(self, period: Integers, chosen: Flags) -> Events:
         customer, count = (self.rows[name].to_numpy() for name in ("customer", "count"))

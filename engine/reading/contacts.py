@@ -67,10 +67,8 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
         unknown_labels=unknown_labels,
         **doubtful_labels(ledger.remaining() if table.has("status") else ledger.table, data),
     )
-    rows = _in_order(ledger.rows)
-    return ContactLog(
-        rows, len(purchases.buyers), len(scenario.channels), periods, begins, ends, account
-    )
+    first_day, sizes = ledger.rows["date"].min(), (len(purchases.buyers), len(scenario.channels))
+    return ContactLog(_in_order(ledger.rows), first_day, *sizes, periods, begins, ends, account)
 
 
 def _match(ledger: Ledger, purchases: PurchaseLog, data: Data) -> dict[str, float]:
@@ -115,8 +113,10 @@ def _classify(ledger: Ledger, scenario: Scenario) -> list[str]:
 
 
 def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
-    """By customer and date. Empties `rows` as it goes, so that the log is never held twice."""
-    key = day_numbers(rows["date"])
+    """By customer and day. Empties `rows` as it goes, so that the log is never held twice."""
+    key = day_numbers(rows.pop("date"))
+    key -= key.min()
+    rows["day"] = key.astype(np.min_scalar_type(key.max()))
     key += rows["customer"].to_numpy() * np.int64(DAY_NUMBERS)
     order = key.argsort()
     del key

@@ -64,7 +64,9 @@ class _Counter:
         known[self.start[:-1]] = False
         months = np.where(known, self.period - previous, np.nan) * periods.days / DAYS_A_MONTH
 
-        recent = chosen & (contacts.rows["date"] >= contacts.years_back(1)).to_numpy()
+        recent = chosen & (
+            contacts.rows["day"].to_numpy() >= contacts.day_of(contacts.years_back(1))
+        )
         customer, count = (contacts.rows[key].to_numpy()[recent] for key in ("customer", "count"))
         totals = np.bincount(customer, count, contacts.customers)
         return Covariate(

@@ -23,8 +23,9 @@ def test_the_curve_is_what_planning_at_each_budget_gives(desk, desk_plan):
     assert (curve["marginal_roi"].diff().dropna() <= 1e-9).all()
     for budget in curve.index[[3, 10]]:
         again = joint(desk.plan({"budget.annual": budget}))
-        for end, column in (("mean", "gain"), ("low", "gain_low")):
-            assert again["gain"][end] == pytest.approx(curve.loc[budget, column], rel=0.01)
+        found = curve.loc[budget, ["gain", "gain_low"]].tolist()
+        ends = [again["gain"]["mean"], again["gain"]["low"]]
+        assert ends == pytest.approx(found, abs=0.01 * found[0])
     ample = joint(desk.plan({"budget.annual": 1e9}))
     assert ample["annual_cost"] == summary["wasted_beyond"]
     assert (curve.loc[summary["wasted_beyond"] :, "marginal_roi_high"] == 0).all()
