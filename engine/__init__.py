@@ -53,7 +53,7 @@ __all__ = [
     "simulate",
     "wallet",
 ]
-_HOMES = ("api", "results", "experiments.verbs", "drafting", "scenarios.schema")
+_HOMES = ("drafting", "api", "results", "experiments.verbs", "scenarios.schema")
 
 
 def __getattr__(name: str) -> object:

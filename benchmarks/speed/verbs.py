@@ -18,9 +18,9 @@ class Shape(NamedTuple):
     categories: int
 
 
-FIRMS = {"small and sparse": Shape(1000, 1.5, 1, 2), "large and dense": Shape(10_000, 12, 5, 30)}
+FIRMS = {"small and sparse": Shape(2000, 2, 1, 2), "large and dense": Shape(8000, 12, 5, 30)}
 # By the number of channels: those among which rich contacts are shared, and standard ones.
-CHANNELS = {1: (["visit"], ["visit"]), 5: (["visit", "demo"], ["call", "letter", "email"])}
+CHANNELS = {1: (["call"], ["call"]), 5: (["visit", "demo"], ["call", "letter", "email"])}
 COSTS = {"visit": 60, "demo": 90, "call": 6, "letter": 4, "email": 1}
 SURVEYED = 800
 # The command, its call, and whether it finds the fit that `run` left in the cache.
