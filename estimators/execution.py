@@ -1,8 +1,9 @@
 """How kernels are compiled, seeded and spread over cores or a cluster."""
 
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, wraps
@@ -20,6 +21,7 @@ Result = TypeVar("Result")
 
 # A multiple of every chunk that has a random stream of its own.
 CUSTOMERS_A_PARTITION = 512
+ITEMS_AHEAD_A_THREAD = 16
 
 # No "nnan" or "ninf": samplers rely on infinities to reject a proposal.
 _FAST_MATH = frozenset({"reassoc", "contract"})
@@ -120,7 +122,17 @@ class Execution:
             yield from map(work, items)
             return
         with ThreadPoolExecutor(self.threads) as pool:
-            yield from pool.map(work, items)
+            # Only a few ahead, so that results do not pile up and an interrupt is soon obeyed.
+            pending: deque[Future[Result]] = deque()
+            try:
+                for item in items:
+                    pending.append(pool.submit(work, item))
+                    if len(pending) >= ITEMS_AHEAD_A_THREAD * self.threads:
+                        yield pending.popleft().result()
+                while pending:
+                    yield pending.popleft().result()
+            finally:
+                pool.shutdown(cancel_futures=True)
 
     def _reported(
         self, results: Iterator[Result], stage: str | None, count: int

@@ -1,5 +1,7 @@
 """Draws that are packed or made again, and results that do not depend on how work is cut."""
 
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -45,6 +47,14 @@ def test_strengths_have_their_law_and_are_independent_between_customers():
 def test_partitions_come_back_in_order(threads):
     parts = Execution(threads=threads).by_partition(lambda own: lambda: (own, 2 * own), 25, size=4)
     np.testing.assert_array_equal(join_rows(parts, 25), [np.arange(25), 2 * np.arange(25)])
+
+
+def test_work_stops_soon_after_its_results_are_no_longer_wanted():
+    done = []
+    results = Execution(threads=2).in_turn(done.append, list(range(10_000)))
+    next(results)
+    time.sleep(0.2)  # time enough for all of it
+    assert len(done) < 100
 
 
 def test_events_are_merged_by_period_and_counted_before_each_row():
