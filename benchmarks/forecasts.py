@@ -145,7 +145,7 @@ def main():
         print(text, end="\n\n")
         if arguments.write:
             between = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-            DOCS.write_text(between.sub(f"{text}\n", DOCS.read_text()))
+            DOCS.write_text(between.sub(f"{text}\n", DOCS.read_text(), count=1))
 
 
 if __name__ == "__main__":
