@@ -18,7 +18,8 @@ _PATTERNS = np.array(
             for shift in range(MONTHS)
         ]
         for count in range(MONTHS)
-    ]
+    ],
+    dtype=np.int32,
 )
 
 
@@ -48,7 +49,9 @@ def spread_over_months(contacts: Integers, owner: Integers) -> Integers:
             shifts[customer, channel] = shift
             for tally in (own[who], load[who], firm[channel]):
                 tally += patterns[shift]
-    return np.asarray(rounds[:, :, None] + _PATTERNS[spare, shifts])
+    by_month: Integers = _PATTERNS[spare, shifts]
+    by_month += rounds[:, :, None]
+    return by_month
 
 
 def make_calendar(
@@ -73,5 +76,6 @@ def make_calendar(
                 f"{start + pd.DateOffset(months=month):{form}}": by_month[:, month]
                 for month in range(MONTHS)
             },
-        }
+        },
+        copy=False,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
+from outlay.memory import release_memory
 from outlay.optimizers.options import ConflictError
 from outlay.optimizers.tail import Trial, maximise_tail
 from outlay.planning.appraisal import Appraisal
@@ -75,6 +76,7 @@ def compare_rules(groundwork: Groundwork, problem: Problem) -> Comparison:
     affordable = not planner.constraints.broken_by(current.total, allowance.annual)
     if settings.rule == "cvar":
         choices["cvar"] = _cautious(problem, curve, stage, joint, affordable)
+    release_memory()
     plans = {
         name: RulePlan(choice, appraiser.appraise(choice.contacts))
         for name, choice in choices.items()

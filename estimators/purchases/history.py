@@ -37,7 +37,7 @@ class Speeds(NamedTuple):
 
     @staticmethod
     def steady(purchases: Purchases) -> "Speeds":
-        ones = np.ones(len(purchases.period))
+        ones = np.ones(len(purchases.period), np.float32)
         return Speeds(ones, ones)
 
 

@@ -38,7 +38,7 @@ def steady_purchases(
     def by_purchase() -> Iterator[list[Floats]]:
         for columns, lifts in execution.by_partition(job_for, purchases.customers):
             recent.append(lifts)
-            yield list(columns)
+            yield [columns[0], *columns[1:].astype(np.float32)]
 
     amount, *speeds = join_rows(by_purchase(), len(purchases.period))
     lifts = dict(zip(responses, np.hstack(recent), strict=True))
