@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pymoo.algorithms.base.genetic import GeneticAlgorithm
 from pymoo.core.crossover import Crossover
+from pymoo.core.evaluator import Evaluator
 from pymoo.core.mutation import Mutation
 from pymoo.core.problem import Problem
 from pymoo.core.sampling import Sampling
@@ -54,9 +55,13 @@ class ContactProblem(Problem):
         genes, values = _contents(population)
         return _refill(population, self.policies(genes)[:, kept], values[:, kept])
 
-    def _evaluate(self, genes: Counts, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
-        out["values"] = self.values(genes)
-        out["F"] = -out["values"].sum(axis=1)
+
+class CustomerEvaluator(Evaluator):
+    """pymoo's own also files constraints for each individual, which costs more than the values."""
+
+    def _eval(self, problem: ContactProblem, population: Any, *args: Any, **kwargs: Any) -> None:
+        genes = np.array([one.X for one in population])
+        _refill(population, genes, problem.values(genes))
 
 
 class RandomPolicies(Sampling):
@@ -139,6 +144,11 @@ class CustomerSurvival(Survival):
         )
 
 
+class CustomerAlgorithm(GeneticAlgorithm):
+    def _set_optimum(self) -> None:
+        self.opt = self.pop[:1]  # survival has put it first
+
+
 def start_algorithm(
     problem: ContactProblem,
     population: int,
@@ -146,13 +156,14 @@ def start_algorithm(
     mutation: float,
     random: np.random.Generator,
 ) -> Any:
-    algorithm = GeneticAlgorithm(
+    algorithm = CustomerAlgorithm(
         pop_size=population,
         sampling=RandomPolicies(),
         selection=RandomSelection(),
         crossover=CustomerCrossover(crossover),
         mutation=StepOrReset(mutation),
         survival=CustomerSurvival(),
+        evaluator=CustomerEvaluator(skip_already_evaluated=False),
         eliminate_duplicates=False,
         advance_after_initial_infill=True,
     )
