@@ -12,6 +12,7 @@ def calendar_check(summary):
     return next(check for check in summary["checks"] if check["name"] == "calendar")
 
 
+@pytest.mark.slow
 def test_seasons_are_learned_from_a_long_log(brief):
     firm = outlay.simulate("pareto", **FIRM, seasonality=0.35)
     fit = outlay.fit(firm.scenario(), overrides=brief)

@@ -34,6 +34,7 @@ def gain(result):
 subsets = st.lists(st.sampled_from(CHANNELS), min_size=1, unique=True)
 
 
+@pytest.mark.slow
 def test_no_plan_breaks_a_constraint_or_the_budget(desk, desk_plan):
     planned = []
     plan_within_constraints(desk, desk_plan, planned)

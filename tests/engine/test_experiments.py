@@ -36,6 +36,7 @@ def test_the_reader_reproduces_hillstroms_arm_differences(shared_data, tmp_path)
         assert ends == pytest.approx(welch.confidence_interval(0.9), abs=0.003)
 
 
+@pytest.mark.slow
 def test_the_design_has_its_power_and_the_interval_its_coverage():
     random, runs, lift = np.random.default_rng(8), 200, 0.15
     rate, size = random.lognormal(1, 0.8, 3000), random.lognormal(0, 0.7, 3000)
@@ -89,6 +90,7 @@ def shop(brief, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_designed_test_is_read_and_its_lift_becomes_evidence(shop, tmp_path):
     design = tmp_path / "design"
     said = command(

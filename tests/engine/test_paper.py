@@ -12,6 +12,8 @@ from outlay.optimizers.ranking import fill_budget
 
 SHORTER = {"model.chains": 2, "model.warmup": 150, "model.sweeps": 300, "model.draws": 50}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cohort():
@@ -138,7 +140,6 @@ def test_one_segment_leaves_contacts_no_role_and_so_holds_them(brief):
     assert result.plan["annual_cost"].sum() > 0.95 * result.summary["budget"]
 
 
-@pytest.mark.slow
 def test_log_cpo_finds_the_two_segments(brief):
     fit = outlay.fit(
         "paper", overrides=brief | {"model.segments": "auto", "data.simulation.customers": 80}
@@ -147,7 +148,6 @@ def test_log_cpo_finds_the_two_segments(brief):
     assert (described["segments"], list(described["log_cpo"])) == (2, ["1", "2", "3", "4"])
 
 
-@pytest.mark.slow
 def test_customers_outside_the_sample_are_scored_as_those_inside_are(fit, monkeypatch):
     monkeypatch.setattr(chains, "SAMPLE_ROWS", (4000, 4000))
     scored = outlay.fit("paper", overrides=SHORTER).posterior.customers

@@ -115,6 +115,7 @@ def test_a_change_that_needs_a_new_fit_is_refused(fitted):
         fitted.plan({"data.as_of": "2023-12-31"})
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_whatever_the_row_order_or_thread_count(small_firm, brief):
     scenario = small_firm.scenario()
     first = outlay.run(scenario, overrides=brief, threads=1)

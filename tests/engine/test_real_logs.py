@@ -41,6 +41,7 @@ def test_the_papers_model_stays_finite_and_fails_where_it_forecasts_badly(shared
     json.dumps(failure.value.summary, allow_nan=False)
 
 
+@pytest.mark.slow
 def test_the_cdnow_holdout_is_forecast_as_well_as_pareto_nbd_does(shared_data):
     orders = pd.read_parquet(shared_data / "cdnow" / "transactions.parquet")
     scenario = {"data": {"transactions": orders, "as_of": "1997-09-30"}}

@@ -27,6 +27,7 @@ def result(bank):
     return outlay.wallet(bank.scenario())
 
 
+@pytest.mark.slow
 def test_a_survey_of_300_beats_a_constant_median_and_its_intervals_hold(bank, result):
     wallet, truth = result.wallet, bank.truth["outside"]
     asked = wallet["surveyed"]
@@ -146,6 +147,7 @@ def two_dates(bank, second_wave):
 
 
 @pytest.mark.parametrize("second_wave", [False, True])
+@pytest.mark.slow
 def test_silent_attrition_finds_those_whose_share_fell(bank, second_wave):
     result, fell = two_dates(bank, second_wave)
     chance = result.attrition.set_index("customer_id")["p_fell"].reindex(fell.index, fill_value=0)

@@ -167,6 +167,7 @@ def test_bic_finds_two_factors_and_the_errors_hold_table_5(surveyed):
     )  # Monte Carlo errors
 
 
+@pytest.mark.slow
 def test_the_papers_halton_estimator_lands_near_the_lattice(surveyed):
     wallets = surveyed.take(np.arange(800))
     lattice, halton = (
@@ -217,6 +218,7 @@ def test_imputations_are_calibrated_and_their_draws_agree_with_their_means(surve
     assert imputed.draws.mean() == pytest.approx(imputed.mean.mean(), rel=0.06)
 
 
+@pytest.mark.slow
 def test_totals_carry_the_uncertainty_of_a_small_surveys_parameters(surveyed):
     others, spreads = bank(2000, 12).unasked(), []
     for count in (150, 2500):
