@@ -1,6 +1,9 @@
 """The command line. Commands import what they need, so that `--help` is quick."""
 
 import gc
+import hashlib
+import io
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -33,6 +36,9 @@ app.add_typer(experiment, name="experiment")
 def main() -> None:
     # The libraries' imports make a million lasting objects, which need not be searched for cycles.
     gc.set_threshold(200_000, 20, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a legacy console cannot show every id
+            stream.reconfigure(errors="backslashreplace")
     try:
         app()
     finally:
@@ -69,6 +75,19 @@ def _refusals() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED_CHECK) from None
 
 
+def default_folder(source: Path, suffix: str) -> Path:
+    """It mirrors the source's path, so that two scenarios of one name never share a folder."""
+    from outlay.loading import bundled_scenarios
+
+    whole = source.resolve()
+    name = whole.stem if whole.suffix == ".toml" else whole.name
+    hides_bundled = whole.is_file() and name in bundled_scenarios()
+    for root in () if hides_bundled else (RESULTS.resolve(), Path.cwd()):
+        if root in whole.parents:
+            return RESULTS / whole.parent.relative_to(root) / f"{name}{suffix}"
+    return RESULTS / f"{name}-{hashlib.sha256(bytes(whole)).hexdigest()[:8]}{suffix}"
+
+
 def _perform(
     verb: Callable[..., Any],
     name: str | Path,
@@ -81,7 +100,7 @@ def _perform(
 ) -> None:
     from outlay import loading, terminal
 
-    out = out or RESULTS / f"{Path(name).stem}{suffix}"
+    out = out or default_folder(Path(name), suffix)
     with _refusals(), terminal.progress_bars() as progress:
         overrides = loading.parse_assignments(assignments or [])
         extras = {"progress": progress, "scheduler": scheduler} if fits else {}

@@ -54,6 +54,19 @@ class DaskCluster:
                 f"Start one with: dask worker {self.address}"
             ) from None
 
+    def _require_our_python(self, client: "Client") -> None:
+        """Functions travel as bytecode, which crashes any other version of Python."""
+        found = client.get_versions()
+        ours, *theirs = (
+            ".".join(machine["packages"]["python"].split(".")[:2])
+            for machine in (found["client"], found["scheduler"], *found["workers"].values())
+        )
+        if others := sorted(set(theirs) - {ours}):
+            raise InputError(
+                f"scheduler: part of the cluster at {self.address} runs Python {others[0]}, and "
+                f"this machine runs Python {ours}. Use one version on every machine."
+            )
+
     @contextmanager
     def _client(self) -> Iterator["Client"]:
         from distributed import Client, KilledWorker
@@ -66,6 +79,7 @@ class DaskCluster:
                 "in tcp://127.0.0.1:8786."
             ) from None
         try:
+            self._require_our_python(client)
             yield client
         except KilledWorker:
             raise InputError(
@@ -84,6 +98,7 @@ def connect(address: str) -> DaskCluster:
     cluster = DaskCluster(address)
     with cluster._client() as client:
         cluster._await_a_worker(client)
+        cluster._require_our_python(client)  # of the worker that has just joined, too
 
         # A function of this module could not even be unpacked where Outlay is missing.
         def has_outlay() -> bool:

@@ -68,7 +68,7 @@ class Ahead:
     checks: list[Check]
 
     def covers(self, economics: Economics) -> bool:
-        same_rate = self.monthly_discount_rate == economics.monthly_discount_rate
+        same_rate = self.monthly_discount_rate == economics.monthly_rate
         return same_rate and self.months == economics.horizon_months
 
 
@@ -117,7 +117,7 @@ class Estimates:
 def look_ahead(preset: Preset, economics: Economics) -> Ahead:
     months, outlook = economics.horizon_months, preset.look_ahead(economics)
     checks = fit_checks(preset, outlook.total, months * DAYS_A_MONTH)
-    return Ahead(months, economics.monthly_discount_rate, outlook, checks)
+    return Ahead(months, economics.monthly_rate, outlook, checks)
 
 
 @one_blas_thread

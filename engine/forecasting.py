@@ -17,6 +17,7 @@ from outlay.reading.checks import input_checks
 from outlay.reading.logs import Logs
 from outlay.reading.periods import DAY
 from outlay.results import ForecastResult
+from outlay.scenarios.base import YEARS, within_years
 from outlay.scenarios.schema import LONGEST_HORIZON_MONTHS, Scenario
 from outlay.summary import refuse_if_failed
 from outlay.uncertainty import bounds, interval
@@ -98,9 +99,12 @@ def make_forecast(
 
 def parse_day(name: str, written: datetime.date | str) -> pd.Timestamp:
     try:
-        return pd.Timestamp(datetime.datetime.fromisoformat(str(written)).date())
+        return pd.Timestamp(within_years(datetime.datetime.fromisoformat(str(written)).date()))
     except ValueError:
-        raise InputError(f'{name}: "{written}" is not a date. Write it as 2025-12-31.') from None
+        raise InputError(
+            f'{name}: "{written}" is not a date from {YEARS[0]} to {YEARS[-1]}. Write it as '
+            "2025-12-31."
+        ) from None
 
 
 def forecast_span(

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
@@ -14,14 +15,14 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from outlay.errors import InputError, read_bytes
 from outlay.scenarios.constraints import CustomerList
 from outlay.scenarios.data import AllColumns, TableSource
-from outlay.scenarios.schema import BUDGETS, MARGINS, Scenario
+from outlay.scenarios.schema import BUDGETS, DISCOUNT_RATES, MARGINS, Scenario
 
 ScenarioSource = str | Path | Mapping[str, Any] | Scenario
 Overrides = Mapping[str, Any]
 Schema = TypeVar("Schema", bound=BaseModel)
 
 # Setting one of a set replaces the others, so that an override need not unset anything.
-_ALTERNATIVES = (MARGINS, BUDGETS, ("assumed_lift", "experiment"))
+_ALTERNATIVES = (MARGINS, DISCOUNT_RATES, BUDGETS, ("assumed_lift", "experiment"))
 # The keys, in each section, that name files.
 _SOURCES: dict[str, tuple[tuple[str, ...], Any]] = {
     "data": (tuple(AllColumns.model_fields), TableSource),
@@ -138,12 +139,16 @@ def validate(
         raise InputError(": ".join(filter(None, [where, ".".join(path), problem]))) from None
 
 
-def _read_toml(name: str, folder: Path) -> dict[str, Any]:
-    bundled = {
+def bundled_scenarios() -> dict[str, Traversable]:
+    return {
         file.name.removesuffix(".toml"): file
         for file in resources.files("outlay.scenarios").iterdir()
         if file.name.endswith(".toml")
     }
+
+
+def _read_toml(name: str, folder: Path) -> dict[str, Any]:
+    bundled = bundled_scenarios()
     if (folder / name).is_file():
         content = read_bytes(folder / name)
     elif name in bundled:

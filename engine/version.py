@@ -10,6 +10,8 @@ import numba
 import numpy as np
 import scipy
 
+from outlay.estimators.compiled import source_digest
+
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
@@ -17,6 +19,5 @@ def digest(*parts: Any) -> str:
 
 @cache
 def code_digest() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
     versions = [library.__version__ for library in (numba, np, scipy)]
-    return digest(versions, [hashlib.sha256(source.read_bytes()).hexdigest() for source in sources])
+    return digest(versions, source_digest(Path(__file__).parent))

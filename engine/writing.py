@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,7 +19,7 @@ from outlay.reading.tables import FORMULA_START
 
 Format = Literal["csv", "parquet"]
 Documents = Mapping[str, str | Callable[[Path], None]]
-SUMMARY = "summary.json"
+SUMMARY, ASSIGNMENT = "summary.json", "assignment"
 STAGING, JOURNAL = ".outlay-writing-", "journal.json"
 
 
@@ -37,7 +38,10 @@ def _listed(path: Path) -> dict[str, str] | None:
 
 
 class Folder:
-    """Replaces only what an earlier run wrote, and only if nobody has changed it since."""
+    """Replaces only what an earlier run wrote, and only if nobody has changed it since.
+
+    A control group's assignment is never replaced.
+    """
 
     def __init__(self, path: str | Path, file_format: Format, inputs: Iterable[Path] = ()) -> None:
         if file_format not in get_args(Format):
@@ -69,6 +73,8 @@ class Folder:
                 problem = "this is an input, and would be replaced."
             elif not (name in hashes or (name == SUMMARY and _listed(target) is not None)):
                 problem = "Outlay did not write this, and will not replace it."
+            elif Path(name).stem == ASSIGNMENT:
+                problem = "this is a control group, without which its test could not be read."
             elif name != SUMMARY and not (target.is_file() and sha256(target) in hashes[name]):
                 problem = "this was changed after Outlay wrote it, and those changes would be lost."
             if problem:
@@ -84,8 +90,8 @@ class Folder:
         earlier = self._replaceable([*names, SUMMARY])
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=STAGING, dir=self.path) as staging:
-                new, old = Path(staging, "new"), Path(staging, "old")
+            with _staging(self.path) as staging:
+                new, old = staging / "new", staging / "old"
                 for name, content in (files | dict(documents)).items():
                     _write(content, new / name)
                 listing = {"files": {name: sha256(new / name) for name in names}}
@@ -111,6 +117,17 @@ class Folder:
             if (self.path / name).parent != self.path:
                 with suppress(OSError):  # unless it is empty
                     (self.path / name).parent.rmdir()
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """Not `tempfile`'s: that is private, and on Windows what is made in it stays so once moved."""
+    staging = folder / f"{STAGING}{secrets.token_hex(4)}"
+    staging.mkdir()
+    try:
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

@@ -4,7 +4,6 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, wraps
 from typing import Any, Protocol, TypeVar, cast
@@ -14,6 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from outlay.estimators.arrays import Integers, chunks
+from outlay.estimators.compiled import keep_compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -30,8 +30,7 @@ _FAST_MATH = frozenset({"reassoc", "contract"})
 def kernel(function: Function) -> Function:
     """Compile a function that releases the GIL, caching it where a folder is writable."""
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=set(_FAST_MATH))(function)
-    with suppress(RuntimeError):
-        compiled.enable_caching()
+    keep_compiled(compiled)
     return cast(Function, compiled)
 
 

@@ -1,7 +1,6 @@
 """Array types, and how loops over them are compiled."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -14,10 +13,10 @@ Flags: TypeAlias = np.typing.NDArray[np.bool_]
 Objective = Callable[[Counts, Counts], Values]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+KERNELS: list[Any] = []  # for the caller to keep between runs
+
 
 def exact_kernel(function: Function) -> Function:
     """Without fast maths, which would break ties differently from one loop to another."""
-    compiled = numba.njit(nogil=True)(function)
-    with suppress(RuntimeError):  # no folder is writable
-        compiled.enable_caching()
+    KERNELS.append(compiled := numba.njit(nogil=True)(function))
     return cast(Function, compiled)

@@ -1,12 +1,21 @@
 """What every part of a scenario shares."""
 
+import datetime
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 MOST_CONTACTS = 365
+YEARS = range(1971, 2200)
 
 
+def within_years(day: datetime.date) -> datetime.date:
+    if day.year not in YEARS:
+        raise ValueError(f"{day} is out of range. Give a date from {YEARS[0]} to {YEARS[-1]}")
+    return day
+
+
+Day = Annotated[datetime.date, AfterValidator(within_years)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Contacts = Annotated[int, Field(ge=0, le=MOST_CONTACTS)]
 Money = Annotated[float, Field(ge=0, le=1e12)]

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
+from urllib.parse import unquote
 
 import pandas as pd
 from pydantic import (
@@ -23,7 +24,7 @@ from pydantic import (
     model_validator,
 )
 
-from outlay.scenarios.base import Section, Share
+from outlay.scenarios.base import Day, Section, Share
 from outlay.scenarios.simulation import Simulation
 
 SQLITE_URL = re.compile(r"(sqlite[+\w]*:///)(?!file:|:memory:)([^?]+)(.*)")
@@ -74,9 +75,12 @@ class Query(Spelling):
     @field_validator("url")
     @classmethod
     def _sqlite_beside_the_scenario(cls, url: SecretStr, info: ValidationInfo) -> SecretStr:
-        if parts := SQLITE_URL.fullmatch(url.get_secret_value()):
-            return SecretStr(f"{parts[1]}{_beside_the_scenario(parts[2], info)}{parts[3]}")
-        return url
+        if not (parts := SQLITE_URL.fullmatch(url.get_secret_value())):
+            return url
+        # A %20 is a space in a URL, but may also be part of a real name.
+        path = _beside_the_scenario(parts[2], info)
+        path = path if path.exists() else _beside_the_scenario(unquote(parts[2]), info)
+        return SecretStr(f"{parts[1]}{path}{parts[3]}")
 
     @property
     def file(self) -> Path | None:
@@ -226,7 +230,7 @@ class Data(Spelling):
     survey: TableSource | None = None
     id_map: TableSource | None = None
     simulation: Simulation | None = None
-    as_of: datetime.date | None = None
+    as_of: Day | None = None
     window_months: int | None = Field(default=None, ge=1, le=480)
     returns: Literal["net", "ignore"] = "net"
     amount_per: Literal["line", "order"] | None = None

@@ -1,6 +1,5 @@
 """The scenario: data, economics, channels, budget and settings. `docs/scenario.md` has each key."""
 
-import datetime
 import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,20 +12,23 @@ from pydantic import (
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
+    field_validator,
     model_validator,
 )
 
-from outlay.scenarios.base import MOST_CONTACTS, Contacts, Money, Section, Share
+from outlay.scenarios.base import MOST_CONTACTS, Contacts, Day, Money, Section, Share
 from outlay.scenarios.constraints import Constraints
 from outlay.scenarios.data import Data
 
 MOST_CHANNELS = 12
 LONGEST_HORIZON_MONTHS = 120
 LARGEST_GRID = 1e14
+USUAL_MONTHLY_RATE, HIGHEST_MONTHLY_RATE, HIGHEST_ANNUAL_RATE = 0.0125, 0.03, 2.2
 
 Rule = Literal["current", "status_quo", "regression", "optimal", "esp", "rfm", "joint", "cvar"]
 # A scenario gives one key of each of these sets.
 MARGINS = ("margin", "unit_margin")
+DISCOUNT_RATES = ("monthly_discount_rate", "annual_discount_rate")
 BUDGETS = ("annual", "share_of_recent", "target_roi", "target_marginal_roi", "match_current")
 
 
@@ -44,12 +46,44 @@ class Economics(Section):
     margin: float | None = Field(default=None, gt=0, le=1)
     unit_margin: PositiveFloat | None = None
     margin_column: str | None = None
-    monthly_discount_rate: float = Field(default=0.0125, ge=0, le=0.1)
+    monthly_discount_rate: float | None = Field(default=None, ge=0, le=100)
+    annual_discount_rate: float | None = Field(default=None, ge=0)
     horizon_months: int = Field(default=36, ge=1, le=LONGEST_HORIZON_MONTHS)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_rate(cls, settings: Any) -> Any:
+        if isinstance(settings, dict) and all(settings.get(key) is None for key in DISCOUNT_RATES):
+            return settings | {"monthly_discount_rate": USUAL_MONTHLY_RATE}
+        return settings
+
+    @field_validator("monthly_discount_rate")
+    @classmethod
+    def _not_a_yearly_rate(cls, rate: float | None) -> float | None:
+        if rate and rate > HIGHEST_MONTHLY_RATE:
+            raise ValueError(
+                f"{rate:g} a month is {(1 + rate) ** 12 - 1:,.0%} a year, and the most is "
+                f"{HIGHEST_MONTHLY_RATE}. Give a yearly rate as economics.annual_discount_rate, "
+                "where 10% is 0.1"
+            )
+        return rate
+
+    @field_validator("annual_discount_rate")
+    @classmethod
+    def _not_in_percent(cls, rate: float | None) -> float | None:
+        if rate and rate > HIGHEST_ANNUAL_RATE:
+            raise ValueError(f"{rate:g} is {rate:,.0%} a year. Give a share, where 10% is 0.1")
+        return rate
+
     @model_validator(mode="after")
-    def _one_margin(self) -> Self:
-        return self._at_most_one(*MARGINS)
+    def _one_of_each(self) -> Self:
+        return self._at_most_one(*MARGINS)._at_most_one(*DISCOUNT_RATES)
+
+    @property
+    def monthly_rate(self) -> float:
+        if self.monthly_discount_rate is not None:
+            return self.monthly_discount_rate
+        return math.pow(1 + (self.annual_discount_rate or 0), 1 / 12) - 1
 
 
 class Experiment(Section):
@@ -120,7 +154,7 @@ class Wallet(Section):
     factors: int | None = Field(default=None, ge=0, le=3)
     estimator: Literal["lattice", "halton"] = "lattice"
     factor_scores: Literal["posterior", "mode"] = "posterior"
-    since: datetime.date | None = None
+    since: Day | None = None
     least_fall: float = Field(default=0.05, gt=0, lt=1)
 
     @model_validator(mode="after")
@@ -195,7 +229,7 @@ class Plan(Section):
     search: Search = Search()
     tail: float = Field(default=0.1, ge=0.01, le=1)
     caution: Share = 1
-    start: datetime.date | None = None
+    start: Day | None = None
     owner_column: str | None = None
 
 

@@ -15,7 +15,7 @@ from outlay.fitting import WHAT_A_PLAN_NEEDS, can_plan, margin_measure
 from outlay.loading import Overrides, ScenarioSource, load_scenario, validate
 from outlay.obtaining import Progress, execution_of, obtain_fit
 from outlay.results import DesignResult, PlanResult, ReadingResult, ReviewResult
-from outlay.writing import SUMMARY, Format
+from outlay.writing import ASSIGNMENT, SUMMARY, Format
 
 
 def design_experiment(
@@ -47,16 +47,7 @@ def design_experiment(
     def work() -> DesignResult:
         execution = execution_of(settings, threads, progress, scheduler)
         fitted = obtain_fit(settings, margin_measure(settings), execution, "plan")
-        result = design_trial(fitted.groundwork, settings, trial)
-        # With newer data the draw differs, and a test under way could no longer be read.
-        if out and any(Path(out).glob("assignment.*")):
-            then = open_result(Path(out), "assignment", []).summary["as_of"]
-            if then != result.summary["as_of"]:
-                raise InputError(
-                    f"{out}: it holds the control group drawn on data through {then}, which may "
-                    "be in use. Choose another --out."
-                )
-        return result
+        return design_trial(fitted.groundwork, settings, trial)
 
     return deliver(work, settings.files(), out, format)
 
@@ -90,7 +81,7 @@ def read_experiment(
         raise InputError("scenario: give one whose logs cover the test, after the design.")
     settings = load_scenario(scenario, overrides)
     if isinstance(source, Path):
-        design, own = open_result(source, "assignment", ["stratum", "baseline"]), [source / SUMMARY]
+        design, own = open_result(source, ASSIGNMENT, ["stratum", "baseline"]), [source / SUMMARY]
     elif source.assignment.empty:
         raise InputError("This design found the firm too small, and so drew no control group.")
     else:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from outlay.errors import InputError
 from outlay.estimators.arrays import Integers
 from outlay.reading.attributes import Attributes
 from outlay.reading.periods import DAY
@@ -24,7 +25,15 @@ _PATTERNS = np.array(
 
 
 def first_day(scenario: Scenario, as_of: pd.Timestamp) -> pd.Timestamp:
-    return pd.Timestamp(scenario.plan.start) if scenario.plan.start else as_of + DAY
+    start = pd.Timestamp(scenario.plan.start) if scenario.plan.start else as_of + DAY
+    earliest = as_of - pd.DateOffset(years=1)
+    latest = as_of + pd.DateOffset(months=max(scenario.economics.horizon_months, MONTHS))
+    if not earliest <= start <= latest:
+        raise InputError(
+            f"plan.start: {start:%Y-%m-%d} is out of range, as the data end on {as_of:%Y-%m-%d}. "
+            f"Give a day from {earliest:%Y-%m-%d} to {latest:%Y-%m-%d}, or newer data."
+        )
+    return start
 
 
 def owners_of(scenario: Scenario, attributes: Attributes) -> "pd.Series[str] | None":

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from outlay.planning.calendar import first_day
 from outlay.planning.comparison import Comparison
 from outlay.planning.groundwork import Problem
 from outlay.planning.planner import THINNED
@@ -46,7 +45,7 @@ def plan_checks(problem: Problem, comparison: Comparison, as_of: pd.Timestamp) -
             "having no limit. Set budget.annual or budget.share_of_recent."
         )
         checks.append(Check("default_budget", "review", sentence, {"forgone_gain": forgone}))
-    if abs((first_day(scenario, as_of) - as_of).days) > LONGEST_WAIT_DAYS:
+    if scenario.plan.start and abs((scenario.plan.start - as_of.date()).days) > LONGEST_WAIT_DAYS:
         sentence = (
             f"The calendar starts on {scenario.plan.start}, but every value runs from "
             f"{as_of:%Y-%m-%d}, where the data end. Plan again with data that end nearer to it."

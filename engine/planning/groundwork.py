@@ -102,7 +102,7 @@ class Groundwork:
 
     def problem(self, scenario: Scenario) -> Problem:
         economics, attributes = scenario.economics, self.attributes(scenario)
-        span = (economics.horizon_months, economics.monthly_discount_rate)
+        span = (economics.horizon_months, economics.monthly_rate)
         stated = tuple(
             (own.stated, own.experiment, own.current_contacts, own.stated and own.max_contacts)
             for own in scenario.channels.values()

@@ -15,7 +15,7 @@ LARGEST_TOTAL = 2**52
 
 
 def discounted(economics: Economics, months: Floats) -> Floats:
-    return (1 + economics.monthly_discount_rate) ** -months
+    return (1 + economics.monthly_rate) ** -months
 
 
 def month_weights(economics: Economics) -> Floats:

@@ -10,6 +10,8 @@ from scipy import sparse
 
 from outlay.errors import InputError
 from outlay.estimators.arrays import Flags, Floats, Integers
+from outlay.estimators.compiled import keep_compiled
+from outlay.optimizers.arrays import KERNELS
 from outlay.optimizers.knapsack import Knapsack, Limits
 from outlay.optimizers.options import Candidates, ConflictError
 from outlay.optimizers.region import Region, closeness_to
@@ -20,6 +22,9 @@ from outlay.planning.money import Rates
 
 QUICK = Limits(gap=1e-3, work=0)
 THINNED = "There were too many policies to try them all, so the gap is over those that were."
+
+for _kernel in KERNELS:
+    keep_compiled(_kernel)
 
 
 @dataclass(frozen=True)

@@ -115,8 +115,8 @@ class Finances:
     def _sensitivity(self) -> list[dict[str, Any]]:
         """The same plan, if one assumption is wrong."""
         economics = self.scenario.economics
-        rate = economics.monthly_discount_rate
-        rates = (rate / 2, 2 * rate) if rate else (Economics().monthly_discount_rate,)
+        rate = economics.monthly_rate
+        rates = (rate / 2, 2 * rate) if rate else (Economics().monthly_rate,)
         cases = {
             "As planned": (1.0, 1.0, rate),
             "Response half as strong": (0.5, 1, rate),

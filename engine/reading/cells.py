@@ -14,10 +14,10 @@ from outlay.estimators.arrays import Flags
 from outlay.reading import date_forms, number_forms
 from outlay.reading.table import AmbiguousError, Mask, Table
 from outlay.reading.table import Column as Column
+from outlay.scenarios.base import YEARS
 
 Meaning = TypeVar("Meaning")
 
-YEARS = range(1971, 2200)
 STRAY_AMOUNT_RATIO = 100
 UNKNOWN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "unknown", "don't know", "refused")
 NO = ("", "0", "0.0", "false", "f", "no", "n", "none", "null", "na", "n/a", "nan", "-")

@@ -34,6 +34,8 @@ def read_query(name: str, source: Query) -> pd.DataFrame:
         url = sqlalchemy.make_url(written)
     except (sqlalchemy.exc.ArgumentError, ValueError):
         raise bad_url from None
+    if source.file:  # the very file that was found, however SQLAlchemy would decode its name
+        url = url.set(database=str(source.file))
     try:
         with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
             return _fetch(name, connection, source.query)

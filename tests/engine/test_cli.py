@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from typer.testing import CliRunner
 
 import outlay
 from outlay import checks, fitting
-from outlay.cli import app
+from outlay.cli import app, default_folder
 
 HOSTILE_IDS = {"C001": "=1+1", "C002": "@SUM(A1)", "C003": "'+x", "C004": "[/bold]"}
 
@@ -74,6 +75,7 @@ def test_inputs_and_strangers_files_are_never_replaced(command, tmp_path):
         (["run", "demo", "--out=firm/truth.csv/x"], "this is a file"),
         (["forecast", "firm/scenario.toml", "--until=2020-01-01"], "Give a later date"),
         (["forecast", "firm/scenario.toml", "--until=soon"], "not a date"),
+        (["forecast", "firm/scenario.toml", "--until=9999-12-31"], "not a date from 1971"),
         (["simulate", "--set=custmers=5"], "Did you mean customers?"),
     ],
 )
@@ -108,6 +110,17 @@ def test_orders_alone_give_a_forecast_with_ids_kept_as_text(command, tmp_path):
     revenue = pd.read_csv("out/forecast.csv").set_index("customer_id")["revenue"]
     assert {"'=1+1", "'@SUM(A1)", "''+x", "[/bold]"} <= set(revenue.index)
     assert revenue["only a refund"] == 0
+
+
+def test_scenarios_of_one_name_do_not_share_a_default_folder(tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    Path("demo.toml").write_text("")
+    names = ["plan.toml", "north/plan.toml", "../plan.toml", "../a/plan.toml", "demo", "demo.toml"]
+    folders = [default_folder(Path(name), "").as_posix() for name in names]
+    assert folders[:2] == ["outlay-results/plan", "outlay-results/north/plan"]
+    assert len(set(folders)) == len(names)
+    assert default_folder(Path(folders[1]), "-review") == Path("outlay-results/north/plan-review")
 
 
 def test_help_does_not_load_the_numerical_libraries():

@@ -97,6 +97,21 @@ def test_workers_with_other_code_are_refused(cluster, monkeypatch):
         outlay.forecast("shop", scheduler=cluster.scheduler_address)
 
 
+def test_another_python_is_refused_before_any_code_is_sent(cluster, monkeypatch):
+    versions = Client.get_versions
+
+    def with_a_newer_scheduler(client):
+        found = versions(client)
+        found["scheduler"]["packages"]["python"] = "3.99.0.final.0"
+        return found
+
+    monkeypatch.setattr(Client, "get_versions", with_a_newer_scheduler)
+    for sends_code in ("run", "run_on_scheduler", "submit"):
+        monkeypatch.delattr(Client, sends_code)
+    with pytest.raises(outlay.InputError, match=r"runs Python 3\.99"):
+        outlay.forecast("shop", scheduler=cluster.scheduler_address)
+
+
 def test_a_scheduler_that_is_absent_idle_or_lost_is_named(monkeypatch):
     monkeypatch.setattr(ours, "CONNECTING_SECONDS", 1)
     monkeypatch.setattr(ours, "PATIENCE_SECONDS", 1)

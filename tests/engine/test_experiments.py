@@ -102,7 +102,7 @@ def test_a_designed_test_is_read_and_its_lift_becomes_evidence(shop, tmp_path):
         f"--out={design}",
     )
     assert "Withhold rich from 100 of" in said
-    with pytest.raises(outlay.InputError, match="may be in use"):
+    with pytest.raises(outlay.InputError, match="this is a control group"):
         outlay.design_experiment(
             shop / "then.toml", overrides={"data.as_of": "2022-12-31"}, out=design
         )

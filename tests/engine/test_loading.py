@@ -32,6 +32,12 @@ def test_overrides_are_typed_and_replace_their_alternative():
     assert (scenario.plan.rule, scenario.data.as_of.month) == ("optimal", 6)
 
 
+def test_an_annual_rate_replaces_the_monthly_one_and_compounds_to_itself():
+    economics = load_scenario("demo", {"economics.annual_discount_rate": 0.1}).economics
+    assert (1 + economics.monthly_rate) ** 12 == pytest.approx(1.1)
+    assert load_scenario("shop", {"economics": {}}).economics.monthly_rate == 0.0125
+
+
 def test_the_callers_dict_is_left_alone():
     scenario = {"data": {"transactions": "orders.csv"}}
     load_scenario(scenario, {"data.returns": "ignore"})
@@ -54,6 +60,10 @@ def test_the_callers_dict_is_left_alone():
         ({"channels.rich.assumed_lift": [5, 10], "channels.rich.assumed_at": 4}, "5% is 0.05"),
         ({"channels.rich.includes": ["Standard"]}, "both include"),
         ({"data.date_format": "dd/mm/yyyy"}, "a format such as"),
+        ({"economics.monthly_discount_rate": 0.1}, "214% a year.*economics.annual_discount_rate"),
+        ({"economics.annual_discount_rate": 10}, "1,000% a year"),
+        ({"data.as_of": "0224-12-31"}, "data.as_of: 0224-12-31 is out of range"),
+        ({"plan.start": "9999-01-01"}, "plan.start: 9999-01-01 is out of range"),
         ({"seed.x": 1}, "holds a value"),
     ],
 )

@@ -110,3 +110,26 @@ def test_a_summary_with_no_other_file_is_still_ours(tmp_path):
     Folder(tmp_path, "csv").write({"format": 1}, {}, {})
     write(tmp_path, 2)
     assert (tmp_path / "report.html").read_text() == "2"
+
+
+def test_a_control_group_is_never_replaced_or_deleted(tmp_path):
+    arms = {"assignment": pd.DataFrame({"arm": ["control"]})}
+    waiting = Folder(tmp_path, "csv")
+    Folder(tmp_path, "csv").write({"format": 1}, arms, {})
+    before = contents(tmp_path)
+    for command in (lambda: write(tmp_path, 2), lambda: waiting.write({"format": 1}, arms, {})):
+        with pytest.raises(outlay.InputError, match=r"assignment\.csv: this is a control group"):
+            command()
+    assert contents(tmp_path) == before
+
+
+def test_results_are_not_made_in_a_private_folder(tmp_path):
+    """On Windows they would keep its permissions."""
+    modes = []
+
+    def report(path):
+        modes.append(path.parents[1].stat().st_mode)
+        path.write_text("")
+
+    write(tmp_path / "out", 1, report)
+    assert modes == [(tmp_path / "out").stat().st_mode]

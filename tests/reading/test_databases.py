@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 import traceback
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
@@ -87,6 +89,14 @@ def test_a_missing_sqlite_file_is_not_created(tmp_path, read):
     with pytest.raises(InputError, match="no such database"):
         read({"url": f"sqlite:///{tmp_path}/none.db", "query": QUERY})
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["my shop.db", "my%20shop.db"])
+def test_a_percent_sign_in_an_sqlite_path_makes_no_stray_file(tmp_path, orders, assert_clean, name):
+    with closing(sqlite3.connect(tmp_path / name)) as database:
+        orders.to_sql("orders", database, index=False)
+    assert_clean({"url": f"sqlite:///{tmp_path}/my%20shop.db", "query": QUERY})
+    assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
 def test_the_password_is_in_no_summary_or_repr(postgresql, read):
