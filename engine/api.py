@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,10 @@ from outlay.loading import Overrides, ScenarioSource, load_scenario, validate
 from outlay.obtaining import Progress, execution_of, obtain_fit
 from outlay.planning.assembly import make_plan
 from outlay.planning.side_by_side import Entry, set_side_by_side
+from outlay.reading.barring import find_barred
 from outlay.reading.ids import find_ids
 from outlay.reading.logs import read_logs, read_tables
+from outlay.reading.preferences import find_preferences
 from outlay.reading.transactions import read_transactions
 from outlay.results import BacktestResult, CompareResult, ForecastResult, PlanResult, WalletResult
 from outlay.scenarios.simulation import Simulation
@@ -224,12 +227,17 @@ def wallet(
         if "transactions" in tables:
             log = read_transactions(tables["transactions"], settings.data, needs_quantity=False)
         accounts = {"transactions": log.account} if log else {}
-        if "id_map" in tables:
-            accounts["id_map"] = find_ids(tables, settings.data).account or {}
+        ids, inputs = find_ids(tables, settings.data), read_wallets(settings, tables, log)
+        accounts |= {"id_map": ids.account} if ids.account else {}
+        ids = replace(ids, known=pd.Series(inputs.customers))
+        barred = find_barred(
+            settings, ids, find_preferences(tables, ids), log.account if log else {}
+        )
         return assemble_wallets(
             settings,
-            read_wallets(settings, tables, log),
+            inputs,
             accounts,
+            barred,
             execution_of(settings, threads, progress, scheduler),
         )
 

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """A file, table or scenario cannot be used. The message says where, and what to do."""
 
 
+class NoTableError(InputError):
+    """A file or sheet is empty, or has no header."""
+
+
 class TooEarlyError(InputError):
     """A table is sound, but has too few rows up to `as_of` to learn from."""
 

@@ -24,10 +24,11 @@ from outlay.planning.groundwork import Groundwork
 from outlay.planning.side_by_side import Entry, set_side_by_side
 from outlay.results import CompareResult, Evaluation, ForecastResult, PlanResult
 from outlay.scenarios.data import Origin, Query
-from outlay.scenarios.schema import Scenario
+from outlay.scenarios.schema import HIGHEST_MONTHLY_RATE, Scenario
 from outlay.scoring import score_customers
 from outlay.storage.archive import read_archive, save_archive
 from outlay.storage.identity import needs_new_fit
+from outlay.storage.minimal import list_to_store, without_personal_columns
 
 MOST_SCENARIOS = 200
 Grid = Mapping[str, Iterable[Any]]
@@ -92,7 +93,7 @@ class Fit:
         the fit's and their last purchase.
         """
         tables = {"transactions": transactions, "contacts": contacts, "customers": customers}
-        unread = dict.fromkeys(("simulation", "holdings", "survey", "window_months"))
+        unread = dict.fromkeys(("simulation", "holdings", "survey", "order_lines", "window_months"))
         data = unread | tables | {"id_map": id_map, "as_of": as_of}
         scenario = load_scenario(self.scenario, {f"data.{key}": own for key, own in data.items()})
         return make_forecast(scenario, score_customers(scenario, self.estimates), until)
@@ -105,17 +106,21 @@ class Fit:
         """For `outlay.load`. It holds the logs too, so keep it as safe as those."""
         # A database's address may hold a password, and the logs are in the fit anyway.
         settings = unpack(self.scenario) | {"data": self.scenario.resolved()["data"]}
-        for role, source in self.scenario.constraints:
-            if isinstance(source, pd.DataFrame):
-                settings["constraints"][role] = source.astype(str)
-            elif isinstance(source, Query):
-                settings["constraints"][role] = source.model_dump(mode="json")
+        for role in ("do_not_contact", "must_contact", "overrides"):
+            settings["constraints"][role] = self._to_store(getattr(self.scenario.constraints, role))
         contents = {
             "scenario": settings,
-            "estimates": self.estimates,
+            "estimates": without_personal_columns(self.estimates, self.scenario.customer_columns()),
             "fingerprint": self.fingerprint,
         }
         save_archive(Path(path), contents)
+
+    def _to_store(self, source: Any) -> Any:
+        if isinstance(source, list):
+            return [self._to_store(item) for item in source]
+        if isinstance(source, pd.DataFrame):
+            return list_to_store(source, self.estimates.logs.ids)
+        return source.model_dump(mode="json") if isinstance(source, Query) else unpack(source)
 
     def replanned(self, overrides: Overrides | None) -> Scenario:
         scenario = load_scenario(self.scenario, overrides)
@@ -132,6 +137,10 @@ def load_fit(path: Path, execution: Execution) -> Fit:
     if "scenario" not in contents:
         raise InputError(f"{path}: this is from the cache. Write one with Fit.save.")
     estimates: Estimates = contents["estimates"]
+    economics = contents["scenario"]["economics"]
+    # Format 2 may hold a monthly rate that a scenario can now state only by the year.
+    if (rate := economics["monthly_discount_rate"] or 0) > HIGHEST_MONTHLY_RATE:
+        economics |= {"monthly_discount_rate": None, "annual_discount_rate": (1 + rate) ** 12 - 1}
     scenario = load_scenario(contents["scenario"])
     return Fit(scenario, estimates, estimates.preset.execution, contents["fingerprint"])
 

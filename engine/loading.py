@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from outlay.errors import InputError, read_bytes
-from outlay.scenarios.constraints import CustomerList
+from outlay.scenarios.constraints import CustomerList, OptOutLists
 from outlay.scenarios.data import AllColumns, TableSource
 from outlay.scenarios.schema import BUDGETS, DISCOUNT_RATES, MARGINS, Scenario
 
@@ -24,9 +24,10 @@ Schema = TypeVar("Schema", bound=BaseModel)
 # Setting one of a set replaces the others, so that an override need not unset anything.
 _ALTERNATIVES = (MARGINS, DISCOUNT_RATES, BUDGETS, ("assumed_lift", "experiment"))
 # The keys, in each section, that name files.
-_SOURCES: dict[str, tuple[tuple[str, ...], Any]] = {
-    "data": (tuple(AllColumns.model_fields), TableSource),
-    "constraints": (("do_not_contact", "must_contact", "overrides"), CustomerList),
+_SOURCES: dict[tuple[str, str], Any] = {
+    **{("data", role): TableSource for role in AllColumns.model_fields},
+    **{("constraints", role): CustomerList for role in ("must_contact", "overrides")},
+    ("constraints", "do_not_contact"): OptOutLists,
 }
 # A limit for each group, or a choice of customers, is one value and is replaced whole.
 _WHOLE = ("where", "min", "max")
@@ -56,19 +57,25 @@ def _extended(settings: dict[str, Any], folder: Path, chain: list[str]) -> dict[
     if str(path.resolve()) in chain:
         raise InputError(f"{chain[0]}: extends: {name} ends up extending itself. Remove one link.")
     base = _extended(_read_toml(str(name), folder), path.parent, [*chain, str(path.resolve())])
-    for section, (keys, kind) in _SOURCES.items():
+    for (section, key), kind in _SOURCES.items():
         own, stated = base.get(section), settings.get(section)
-        if not isinstance(own, dict):
+        if not isinstance(own, dict) or key not in own:
             continue
-        for key in set(keys) & set(own):
-            if isinstance(stated, dict) and key in stated:
-                del own[key]
-                continue
-            with suppress(ValidationError):  # it is reported with the rest
-                beside = {"folder": Path(name).parent}
-                own[key] = unpack(TypeAdapter(kind).validate_python(own[key], context=beside))
+        with suppress(ValidationError):  # it is reported with the rest
+            beside = {"folder": Path(name).parent}
+            own[key] = unpack(TypeAdapter(kind).validate_python(own[key], context=beside))
+        if isinstance(stated, dict) and key in stated:
+            inherited = own.pop(key)
+            if kind is OptOutLists:  # whoever opted out of the base has opted out of this too
+                stated[key] = [*_as_entries(inherited), *_as_entries(stated[key])]
     _merge(base, settings)
     return base
+
+
+def _as_entries(source: Any) -> list[Any]:
+    if isinstance(source, list | tuple):
+        return list(source)
+    return [] if source is None else [{"file": source} if isinstance(source, str) else source]
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from outlay.fits import Fit
 from outlay.fitting import Estimates, Measure, estimate, look_ahead
 from outlay.forecasting import forecast_span
 from outlay.memory import release_memory
+from outlay.planning.calendar import first_day
 from outlay.planning.restrictions import read_lists
 from outlay.reading.logs import read_logs, read_tables
 from outlay.scenarios.schema import Scenario
@@ -52,7 +53,9 @@ def obtain_fit(
         # Refuse a bad date or list before the fit, not after.
         forecast_span(scenario, logs, until)
         if purpose == "plan" and scenario.channels:
+            logs.barred(scenario)
             read_lists(scenario, logs)
+            first_day(scenario, logs.purchases.ends)
         survey = read_wallets(scenario, read, logs.purchases) if "survey" in read else None
         logs = logs.to_keep()
         read.update({role: table.emptied() for role, table in read.items()})

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from outlay.errors import InputError
-from outlay.reading.tables import FORMULA_START
+from outlay.reading.ids import FORMULA_START
 
 Format = Literal["csv", "parquet"]
 Documents = Mapping[str, str | Callable[[Path], None]]

@@ -3,6 +3,7 @@
 import codecs
 import datetime
 import re
+import zoneinfo
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -46,6 +47,13 @@ def _whole_date(form: str) -> str:
     raise ValueError('give a format such as "%d/%m/%Y"')
 
 
+def _known_zone(name: str) -> str:
+    try:
+        return str(zoneinfo.ZoneInfo(name))
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError('name a time zone such as "Europe/Berlin"') from None
+
+
 def _beside_the_scenario(path: object, info: ValidationInfo) -> Path:
     if not isinstance(path, str | Path):
         raise ValueError("give a file's path or a DataFrame")
@@ -61,14 +69,23 @@ class Spelling(Section):
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     date_format: Annotated[str, AfterValidator(_whole_date)] | None = None
     decimal: Literal[".", ","] | None = None
+    time_zone: Annotated[str, AfterValidator(_known_zone)] | None = None
 
 
-class File(Spelling):
+class Source(Spelling):
+    """What is said of one file or query alone."""
+
+    columns: dict[str, str] | None = None
+    kind: Literal["sales", "returns"] | None = None
+
+
+class File(Source):
     file: Annotated[Path, BeforeValidator(_beside_the_scenario)]
     sheet: str | None = None
+    header: list[str] | None = Field(default=None, min_length=1)  # for a file that has none
 
 
-class Query(Spelling):
+class Query(Source):
     url: SecretStr
     query: str = Field(min_length=1)
 
@@ -218,8 +235,21 @@ class IdMapColumns(Section):
     other_id: str | None = None
 
 
+class OrderLineColumns(Section):
+    order_id: str | None = None
+    amount: str | None = None
+    quantity: str | None = None
+    unit_price: str | None = None
+    category: str | None = None
+    tier: str | None = None
+
+
 class AllColumns(Columns):
     id_map: IdMapColumns = IdMapColumns()
+    order_lines: OrderLineColumns = OrderLineColumns()
+
+
+Log = Literal["transactions", "contacts"]
 
 
 class Data(Spelling):
@@ -229,10 +259,17 @@ class Data(Spelling):
     holdings: TableSource | None = None
     survey: TableSource | None = None
     id_map: TableSource | None = None
+    order_lines: TableSource | None = None
     simulation: Simulation | None = None
     as_of: Day | None = None
     window_months: int | None = Field(default=None, ge=1, le=480)
-    returns: Literal["net", "ignore"] = "net"
+    grain: dict[Log, Literal["day", "week", "month"]] = {}
+    complete: list[Log] = []
+    returns: Literal["net", "ignore"] | None = None
+    deductions: dict[str, Literal["subtract", "fraction", "percent", "ignore"]] = {}
+    fill_down: Labels = []
+    traits: Labels | None = None
+    ids: Literal["exact", "loose"] | None = None
     amount_per: Literal["line", "order"] | None = None
     duplicates: dict[str, Literal["keep", "drop"]] = {}
     credit_notes: dict[str, Labels] = {}
@@ -262,6 +299,8 @@ class Data(Spelling):
     def _one_origin(self) -> Self:
         if self.transactions is None and self.holdings is None and self.simulation is None:
             raise ValueError('name the purchase log, as in transactions = "orders.csv"')
+        if self.order_lines is not None and self.transactions is None:
+            raise ValueError('order_lines need their orders, as in transactions = "orders.csv"')
         for table in AllColumns.model_fields:
             self._at_most_one(table, "simulation")
         return self

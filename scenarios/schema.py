@@ -294,5 +294,11 @@ class Scenario(Section):
         """Every input."""
         return self.data.files() + self.constraints.files()
 
+    def customer_columns(self) -> list[str]:
+        """Those that its settings name."""
+        costs = [channel.unit_cost_column for channel in self.channels.values()]
+        named = [self.economics.margin_column, self.plan.owner_column, *costs]
+        return [*filter(None, named), *self.constraints.columns()]
+
     def resolved(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)

@@ -43,3 +43,10 @@ def firm():
 @pytest.fixture(scope="session")
 def fitted(firm, brief):
     return outlay.fit(firm.scenario(), overrides=brief | {"model.draws": 80})
+
+
+@pytest.fixture(scope="session")
+def shared_cases(shared_data):
+    if not (cases := shared_data.with_name("cases")).is_dir():
+        pytest.skip("the cases are not at ../shared/cases")
+    return cases

@@ -77,11 +77,12 @@ class Holdout:
 
     def cost_checks(self) -> list[Check]:
         log = self.whole.contacts
-        if not log or log.ends >= self.last_day:
+        if not log or log.share_covered(self.known.purchases.ends + DAY, self.last_day + DAY) == 1:
             return []
         sentence = (
-            f"The contact log ends on {log.ends:%Y-%m-%d}, before the holdout does. Later contacts "
-            "are unknown, so observed cost is too low and observed profit too high."
+            f"The contact log, which ends on {log.ends:%Y-%m-%d}, does not cover the whole "
+            "holdout. Some contacts are unknown, so observed cost is too low and observed profit "
+            "too high."
         )
         return [Check("holdout_contacts", "review", sentence)]
 
@@ -89,7 +90,7 @@ class Holdout:
 def read_holdout(
     scenario: Scenario, tables: dict[str, Table], known: Logs, until: pd.Timestamp | None
 ) -> Holdout:
-    """Through `until`, or else the horizon; and no further than the log goes."""
+    """Through `until`, or else the horizon; and no further than the log goes on unbroken."""
     cutoff = known.purchases.ends
     latest = cells.dates(tables["transactions"], "date", scenario.data.date_format).max()
     if latest <= cutoff:
@@ -108,7 +109,13 @@ def read_holdout(
         if until
         else forecast_span(scenario, known, None)[0]
     )
-    last_day = min(whole.purchases.ends, furthest)
+    unobserved = whole.purchases.periods.unobserved_days(cutoff + DAY, whole.purchases.ends)
+    last_day = min([whole.purchases.ends, furthest, *(unobserved[:1] - DAY)])
+    if last_day <= cutoff:
+        raise InputError(
+            f"cutoff: the purchase log was not recording after {cutoff:%Y-%m-%d}, which leaves "
+            "nothing to test against. Give another --cutoff."
+        )
     return Holdout(scenario, known, whole, *forecast_span(scenario, known, last_day.date()))
 
 

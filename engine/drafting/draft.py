@@ -10,11 +10,14 @@ from typing import Any
 
 from outlay.drafting.document import Document, put
 from outlay.drafting.labels import draft_channels, draft_directions, draft_statuses
-from outlay.drafting.roles import Sheet, examine_files
+from outlay.drafting.roles import DO_NOT_CONTACT, Sheet, examine_files
+from outlay.drafting.stacking import holds_returns, money_of, unlike
 from outlay.errors import InputError
 from outlay.loading import Overrides, validate
-from outlay.presenting.inputs import input_sentences, match_sentence
+from outlay.presenting.inputs import barred_sentence, input_sentences, match_sentence
+from outlay.reading import cells
 from outlay.reading.checks import input_checks
+from outlay.reading.choices import Choice, UnsettledError
 from outlay.reading.headers import plain
 from outlay.reading.logs import read_logs, read_tables
 from outlay.scenarios.data import AllColumns
@@ -69,6 +72,11 @@ def init(
     given = {role: _source(own) for role, own in by_role.items() if own}
     for role in given:
         _draft_table(document, role, by_role[role], folder)
+    if unsettled := _unlike_sheets(by_role["transactions"], folder):
+        del document.settings["data"]["transactions"]
+    if lists := [sheet for sheet in sheets if sheet.role == DO_NOT_CONTACT]:
+        document.set(("constraints", DO_NOT_CONTACT), _source(lists, folder))
+    opt_outs = {DO_NOT_CONTACT: _source(lists)} if lists else {}
     for key, value in overrides.items():
         document.set(tuple(key.split(".")), deepcopy(value))
     for role in ("transactions", "contacts"):
@@ -76,16 +84,24 @@ def init(
     sentences += draft_directions(document, by_role["contacts"])
     _draft_choices(document, by_role)
     sentences += draft_channels(document, by_role["contacts"], data)
-    del sheets, by_role  # the trial reads the files again
+    del sheets, by_role, lists  # the trial reads the files again
 
     settings = document.settings | {"data": document.settings["data"] | given}
+    settings |= {"constraints": settings["constraints"] | opt_outs} if opt_outs else {}
     scenario, problem = validate(Scenario, settings, "init"), None
     try:
+        if unsettled:
+            del settings["data"]["transactions"]
+            raise UnsettledError([unsettled])
         sentences += _try(scenario, document)
     except InputError as error:
         problem = str(error)
         sentences.append(f"Settle this first: {problem}")
-        document.note((), sentences[-1])
+        choices = error.choices if isinstance(error, UnsettledError) else []
+        for choice in choices:
+            document.suggest(choice.key, choice.suggestion, choice.sentence)
+        keys = ", ".join(".".join(choice.key) for choice in choices)
+        document.note((), f"Settle these below first: {keys}." if keys else sentences[-1])
     text = document.text()
     if path:
         _write(path, text)
@@ -114,12 +130,28 @@ def _source(sheets: list[Sheet], folder: Path | None = None) -> Any:
             with suppress(ValueError):  # there is no way from one Windows drive to another
                 path = Path(os.path.relpath(path, folder.resolve()))
         file = path.as_posix()
-        sources.append({"file": file, "sheet": sheet.origin.sheet} if sheet.origin.sheet else file)
+        keys = {"sheet": sheet.origin.sheet} if sheet.origin.sheet else {}
+        if sheet.role == "transactions" and len(sheets) > 1 and holds_returns(sheet):
+            keys["kind"] = "returns"
+        sources.append({"file": file, **keys} if keys else file)
     return sources if len(sources) > 1 else sources[0]
+
+
+def _unlike_sheets(sheets: list[Sheet], folder: Path) -> Choice | None:
+    if not unlike(sheets):
+        return None
+    sizes = ", and ".join(map(money_of, sheets))
+    sentence = (
+        f"data.transactions: these may hold different kinds of rows: {sizes}. "
+        'List only those of sales, and any of returns with kind = "returns".'
+    )
+    return Choice(("data", "transactions"), sentence, _source(sheets, folder))
 
 
 def _draft_table(document: Document, role: str, sheets: list[Sheet], folder: Path) -> None:
     document.set(("data", role), _source(sheets, folder))
+    for sheet in filter(holds_returns, sheets if role == "transactions" and sheets[1:] else ()):
+        document.note(("data", role), f"{money_of(sheet)}, which are taken off as returns.")
     first = sheets[0]
     for column, header in first.columns.items():
         # A stated header must be in every file, while a usual one is found in each.
@@ -128,7 +160,11 @@ def _draft_table(document: Document, role: str, sheets: list[Sheet], folder: Pat
             document.set(("data", "columns", role, column), header, comment)
     for column, headers in first.open.items():
         comment = f"Choose a header: {', '.join(headers or first.table.frame.columns)}."
-        document.suggest(("data", "columns", role, column), ..., comment)
+        if len(headers) == 1:
+            total = cells.perhaps_numbers(first.table, headers[0]).sum()
+            comment = f"A guess, which adds up to {total:,.0f}. Set it if that is the money meant."
+        guess = headers[0] if len(headers) == 1 else ...
+        document.suggest(("data", "columns", role, column), guess, comment)
 
 
 def _draft_choices(document: Document, by_role: dict[str, list[Sheet]]) -> None:
@@ -174,6 +210,9 @@ def _try(scenario: Scenario, document: Document) -> list[str]:
     )
     matched = filter(None, [match_sentence(logs.inputs)])
     reviews = [f"Review: {check.sentence}" for check in input_checks(logs)]
+    if scenario.channels:
+        everyone = log.everyone, len(scenario.channels)
+        found += f" {barred_sentence(logs.barred(scenario).summary(*everyone))}"
     return [found, *matched, *input_sentences(logs.inputs), *reviews]
 
 

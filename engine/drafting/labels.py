@@ -10,6 +10,7 @@ from outlay.reading import cells
 from outlay.reading.contacts import DIRECTIONS
 from outlay.reading.filters import NEVER_HAPPENED
 from outlay.reading.headers import plain
+from outlay.reading.sales import CREDIT_NOTE, is_sale
 from outlay.scenarios.data import Data
 from outlay.scenarios.schema import MOST_CHANNELS
 
@@ -46,7 +47,8 @@ def draft_statuses(document: Document, role: str, sheets: list[Sheet]) -> list[s
         sentence = f'Labels under "{header}" in the {role}: {_listed(sizes)}.'
         if void.any():
             sentence += f" Set aside, unless included: {', '.join(labels[void][:MOST_LISTED])}."
-        kept = labels[~void].tolist()[:MOST_LISTED]
+        counts = is_sale(labels) | cells.matches(labels, CREDIT_NOTE) | (role == "contacts")
+        kept = labels[counts & ~void].tolist()[:MOST_LISTED] or ...
         comment = f"{sentence} To count only some labels, list them here."
         document.suggest(("data", "include", role, header), kept, comment)
         sentences.append(sentence)

@@ -10,9 +10,9 @@ from outlay.estimators.arrays import DAYS_A_YEAR, Floats
 from outlay.experiments.since import Earlier, Since, read_since
 from outlay.fitting import margin_measure
 from outlay.planning.money import Rates, rates_of
-from outlay.planning.restrictions import barred_contacts, read_lists
 from outlay.planning.summary import records
 from outlay.reading.attributes import Attributes
+from outlay.reading.barring import Barred
 from outlay.reading.checks import input_checks
 from outlay.reading.periods import DAY
 from outlay.results import ReviewResult
@@ -55,6 +55,7 @@ def review_plan(run: Earlier, scenario: Scenario) -> ReviewResult:
         "expected_margin": expected["margin"],
         "observed_margin": float(rates.margin @ bought),
     }
+    barred = logs.barred(scenario)
     checks = [_revenue_check(review), *input_checks(logs)]
     if run.edited:
         sentence = (
@@ -69,7 +70,7 @@ def review_plan(run: Earlier, scenario: Scenario) -> ReviewResult:
     else:
         yearly = run.table[[f"contacts_{name}" for name in since.channels]].to_numpy()
         due = yearly * _years(start, last)
-        review["contacts"], columns = _done(since, scenario, rates, due, made)
+        review["contacts"], columns = _done(since, barred, rates, due, made)
         review["contacts"]["until"] = f"{last:%Y-%m-%d}"
         customers, checks = customers.join(columns), checks + _contact_checks(review["contacts"])
         if "owner" in customers:
@@ -77,6 +78,7 @@ def review_plan(run: Earlier, scenario: Scenario) -> ReviewResult:
             review["owners"] = records(sums)
     summary = summarise_inputs(scenario, end, logs.inputs)
     summary |= {"checks": [check.entry() for check in checks], "review": review}
+    summary["barred"] = barred.summary(since.customers, len(since.channels))
     return ReviewResult(customers, summary)
 
 
@@ -89,11 +91,8 @@ def _years(first: pd.Timestamp, last: pd.Timestamp) -> float:
 
 
 def _done(
-    since: Since, scenario: Scenario, rates: Rates, due: Floats, made: Floats
+    since: Since, barred: Barred, rates: Rates, due: Floats, made: Floats
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    log = since.logs.purchases
-    listed = read_lists(scenario, since.logs).get("do_not_contact")
-    barred = pd.DataFrame(barred_contacts(listed, (len(log.buyers), due.shape[1])), log.buyers)
     columns = {"cost_due": rates.spend(due), "cost": rates.spend(made)}
     channels = {}
     for place, name in enumerate(since.channels):
@@ -112,9 +111,7 @@ def _done(
         # A contact that falls due in the period's last, part month may be made early.
         "on_plan": float(rates.spend(np.minimum(made, np.ceil(due))).sum() / cost) if cost else 1.0,
         "to_unselected": float(made[~due.any(axis=1)].sum()),
-        "to_barred": float(
-            made[barred.reindex(since.customers, fill_value=False).to_numpy()].sum()
-        ),
+        "to_barred": float(made[barred.flags(since.customers, len(since.channels))].sum()),
     }
     return done, pd.DataFrame(columns)
 
@@ -139,8 +136,6 @@ def _contact_checks(done: dict[str, Any]) -> list[Check]:
         sentence += " The plan was not followed closely, so revenue says little about it."
     checks = [Check("followed", "pass" if followed else "review", sentence)]
     if done["to_barred"]:
-        sentence = (
-            f"{done['to_barred']:,.0f} contacts went to customers on the do-not-contact list."
-        )
+        sentence = f"{done['to_barred']:,.0f} contacts went to customers who may not be contacted."
         checks.append(Check("do_not_contact", "review", sentence))
     return checks

@@ -14,6 +14,7 @@ from outlay.loading import load_scenario
 from outlay.reading import cells
 from outlay.reading.contact_log import OUTBOUND, Kind
 from outlay.reading.logs import Logs, read_logs
+from outlay.reading.periods import DAY
 from outlay.reading.tables import read_table
 from outlay.scenarios.schema import Scenario
 from outlay.writing import SUMMARY, sha256
@@ -72,7 +73,7 @@ class Since:
     ) -> Floats | None:
         """Customers by channels; None unless the contact log covers that time."""
         log = self.logs.contacts
-        if log is None or log.begins > first or log.ends < last:
+        if log is None or log.share_covered(first, last + DAY) < 1:
             return None
         rows = log.dated(log.of_kind(kinds))
         counts = [

@@ -39,7 +39,7 @@ def summarise_fit(groundwork: Groundwork, problem: Problem) -> dict[str, Any]:
     ]
     summary = estimates.summarise(problem.scenario, checks)
     summary["hashes"] |= restrictions.hashes
-    return summary
+    return summary | {"barred": restrictions.barred}
 
 
 def plan_table(groundwork: Groundwork, scenario: Scenario, table: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """From the scenario's `[constraints]`, and the lists that it names, to arrays."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from outlay.optimizers.region import Region, Span
 from outlay.planning.budget import Allocation
 from outlay.planning.constraints import UNLIMITED, Constraints, Limit, Total
 from outlay.reading.attributes import Attributes
-from outlay.reading.lists import EVERY_CHANNEL, Listed, read_contacts_by_hand, read_list
+from outlay.reading.list_channels import EVERY_CHANNEL
+from outlay.reading.lists import Listed, read_contacts_by_hand, read_list
 from outlay.reading.logs import Logs
 from outlay.scenarios import constraints as stated
 from outlay.scenarios.base import MOST_CONTACTS
@@ -28,16 +30,13 @@ class Restrictions:
     constraints: Constraints
     current: Allocation  # today's contacts, less those that are no longer allowed
     deals: Integers  # within every customer's own limits
+    barred: dict[str, Any]  # as the summary gives it
     hashes: dict[str, str]
     checks: list[Check]
 
 
 def read_lists(scenario: Scenario, logs: Logs) -> dict[str, Listed]:
-    readers = {
-        "do_not_contact": read_list,
-        "must_contact": read_list,
-        "overrides": read_contacts_by_hand,
-    }
+    readers = {"must_contact": read_list, "overrides": read_contacts_by_hand}
     lists = {
         role: read(role, source, scenario, logs)
         for role, read in readers.items()
@@ -48,25 +47,18 @@ def read_lists(scenario: Scenario, logs: Logs) -> dict[str, Listed]:
     return lists
 
 
-def barred_contacts(listed: Listed | None, shape: tuple[int, ...]) -> Flags:
-    """Customers by channels, from the do-not-contact list."""
-    barred = np.zeros(shape, dtype=bool)
-    if listed:
-        customer, channel = listed.known[["customer", "channel"]].to_numpy().T
-        barred[customer[channel == EVERY_CHANNEL]] = True
-        barred[customer, channel] = True
-    return barred
-
-
 def restrict(
     scenario: Scenario, logs: Logs, attributes: Attributes, today: Allocation, costs: Floats
 ) -> Restrictions:
-    lists = read_lists(scenario, logs)
-    barred = barred_contacts(lists.get("do_not_contact"), costs.shape)
+    found, lists, log = logs.barred(scenario), read_lists(scenario, logs), logs.purchases
+    barred = found.flags(log.buyers, len(scenario.channels))
     current = Allocation(today.ordinary * ~barred, today.deals * ~barred)
     builder = _Builder(scenario, attributes, costs, barred, current.total)
+    for name, rows in found.by_limit().items():
+        customer = log.buyers.get_indexer(pd.Index(rows["customer_id"]))
+        builder.add_list(name, rows.assign(customer=customer, contacts=0)[customer >= 0])
     for role, listed in lists.items():
-        builder.add_list(role, listed)
+        builder.add_list(role, listed.known)
     for name, each in scenario.constraints.per_customer.items():
         builder.add_per_customer(f"per_customer.{name}", each)
     for name, total in scenario.constraints.total.items():
@@ -81,8 +73,9 @@ def restrict(
     if cut := int((current.deals - deals).sum()):
         builder.note("deal_contacts", f"Limits on customers cut {cut:,} contacts tied to deals.")
     constraints = Constraints(costs, builder.limits, builder.totals)
-    hashes = {role: listed.table.sha256 for role, listed in lists.items()}
-    return Restrictions(constraints, current, deals, hashes, builder.checks)
+    hashes = found.hashes | {role: listed.table.sha256 for role, listed in lists.items()}
+    counts = found.summary(log.everyone, len(scenario.channels))
+    return Restrictions(constraints, current, deals, counts, hashes, found.checks + builder.checks)
 
 
 @dataclass
@@ -115,23 +108,14 @@ class _Builder:
         most = np.nan_to_num(everyone + high, nan=UNLIMITED).astype(np.int64)
         self.limits.append(Limit(name, Span(channels, least, most)))
 
-    def add_list(self, role: str, listed: Listed) -> None:
-        for channel in np.unique(listed.known["channel"]).tolist():
-            rows = listed.known[listed.known["channel"] == channel]
+    def add_list(self, role: str, listed: pd.DataFrame) -> None:
+        """Its contacts are the least for `must_contact`, and exact for any other."""
+        for channel in np.unique(listed["channel"]).tolist():
+            rows = listed[listed["channel"] == channel]
             by_customer = rows["contacts"].fillna(1).groupby(rows["customer"]).max()
             contacts = by_customer.reindex(range(len(self.costs))).to_numpy()
-            low, high = {
-                "do_not_contact": (0, 0 * contacts),
-                "must_contact": (contacts, np.nan),
-                "overrides": (contacts, contacts),
-            }[role]
-            self.add(role, self.only(channel), low, high)
-        if role == "do_not_contact" and (unknown := len(listed.rows) - len(listed.known)):
-            self.note(
-                role,
-                f"{unknown:,} of the {len(listed.rows):,} rows on the do-not-contact list name "
-                "nobody in the purchase log. If they are customers, their ids differ, and the "
-                "plan may contact them.",
+            self.add(
+                role, self.only(channel), contacts, np.nan if role == "must_contact" else contacts
             )
 
     def add_per_customer(self, name: str, each: stated.PerCustomer) -> None:

@@ -106,6 +106,9 @@ class Chooser:
     def regression(self, logs: Logs, today: Integers) -> Proposal | Unavailable:
         log, purchases, planned = logs.contacts, logs.purchases.rows, self.planner.planned
         years = int(log.years + MISSING_SHARE) if log else 0
+        for year in reversed(range(years)):  # only those since any that the log mostly lacks
+            if log and log.share_covered(log.years_back(year + 1), log.years_back(year)) < 0.5:
+                years = year
         if log is None or years < 2:
             return Unavailable("It needs two years of contact log, to regress one on the other.")
         costs, back = self.planner.rates.costs[:, planned], range(years - 1, -1, -1)

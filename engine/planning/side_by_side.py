@@ -16,7 +16,7 @@ MOVES = ("in", "out", "more", "less", "other_mix")
 _OWN = (
     *("scenario", "hashes", "budget", "budget_basis", "held_cost", "rule", "break_even_share"),
     *("channels", "rules", "change_split", "risk", "cash", "budget_curve", "wasted_beyond"),
-    "checks",
+    *("barred", "checks"),
 )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from outlay.presenting.blocks import Lead, chance, signed
+from outlay.presenting.inputs import barred_sentence
 
 _KINDS = {
     "observational": "observational evidence (not an experiment) for",
@@ -63,7 +64,7 @@ def _sureness(summary: dict[str, Any], beats_current: float) -> str:
 
 
 def caveats(summary: dict[str, Any]) -> list[str]:
-    sentences = []
+    sentences = [barred_sentence(summary["barred"])]
     for name, channel in summary["channels"].items():
         if "break_even_lift" in channel:
             sentences.append(
@@ -74,7 +75,7 @@ def caveats(summary: dict[str, Any]) -> list[str]:
             sentences.append(
                 f"The cut to {name} saves {cut:,.0f} a year at an unknown loss; neither is counted."
             )
-    return [" ".join(sentences)] * bool(sentences)
+    return [" ".join(sentences)]
 
 
 def budget_sentence(summary: dict[str, Any]) -> str:

@@ -86,7 +86,7 @@ def rule_legend(summary: dict[str, Any]) -> str:
         )
     else:
         notes.append(f"The best are those who pack the most {objective} into the budget.")
-    if "do_not_contact" in summary["hashes"]:
+    if summary["barred"]["customers"]:
         notes.append("Every rule, current too, leaves out those who may not be contacted.")
     notes += [f"{name} is unavailable. {why}" for name, why in summary["unavailable_rules"].items()]
     return " ".join(notes)

@@ -61,7 +61,8 @@
       ["beyond the evidence", "More would go beyond the levels that the evidence covers."],
       ["would not pay", `${more}.`],
       ["budget", `${more}, but the budget earns more with other customers.`],
-      ["do_not_contact", "This customer is on the do-not-contact list."],
+      ["do_not_contact", "This customer may not be contacted in this channel."],
+      ["pooled_account", "This id stands for many people, so there is nobody to contact."],
     ]);
     return reasons.get(setBy) ?? `This is set by ${setBy}.${nextGain == null ? "" : ` ${more}.`}`;
   }

@@ -7,7 +7,7 @@ from outlay.presenting.assumptions import in_words, settings_used
 from outlay.presenting.backtest import backtest_blocks
 from outlay.presenting.blocks import Block, Grid, Heading, Lead, Lookup, with_range
 from outlay.presenting.experiments import design_blocks, reading_blocks, review_blocks
-from outlay.presenting.inputs import input_sentences
+from outlay.presenting.inputs import barred_sentence, input_sentences
 from outlay.presenting.plan import plan_blocks, plan_report
 from outlay.presenting.scenarios import as_setting, scenario_blocks
 from outlay.presenting.wallet import wallet_blocks
@@ -77,9 +77,13 @@ def _tally(checks: list[dict[str, Any]]) -> str:
 
 def _inputs(summary: dict[str, Any]) -> list[str]:
     used = summary.get("covariates", {}).get("used", [])
-    return [f"Covariates used: {', '.join(used)}."] * bool(used) + input_sentences(
-        summary["inputs"]
-    )
+    # A plan says who is barred beside its decision.
+    untold = "barred" in summary and ("rules" not in summary or "backtest" in summary)
+    return [
+        *([barred_sentence(summary["barred"])] if untold else []),
+        *[f"Covariates used: {', '.join(used)}."] * bool(used),
+        *input_sentences(summary["inputs"]),
+    ]
 
 
 def _forecast(summary: dict[str, Any]) -> list[Block]:

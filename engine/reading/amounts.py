@@ -6,8 +6,12 @@ import numpy as np
 import pandas as pd
 
 from outlay.reading import cells
-from outlay.reading.filters import marked
+from outlay.reading.choices import UnsettledError
+from outlay.reading.currencies import currency_choices
+from outlay.reading.deductions import deducted, deduction_choices
 from outlay.reading.headers import ORDER_TOTALS, plain
+from outlay.reading.identities import spelling_choices
+from outlay.reading.layouts import later_lines
 from outlay.reading.ledger import Ledger
 from outlay.reading.records import NOT_RECORDS
 from outlay.reading.repeats import (
@@ -17,82 +21,84 @@ from outlay.reading.repeats import (
     settle_repeats,
     twins,
 )
+from outlay.reading.sales import credit_notes, label_choices, sign_choices
 from outlay.reading.table import Column, Mask, Table
 from outlay.scenarios.data import Data
 
-CREDIT_NOTE = r"credit.?(note|memo)|refund|(sales.?)?return|gutschrift|avoir"
-# A refunded order may be marked on its own row, or reversed in a second one.
-REFUNDED = r"credit(ed)?|cn|cm|refunded|returned|reversed|reversal|charge.?back|storno"
-PERHAPS_CREDIT = {
-    "document_type": REFUNDED,
-    "status": REFUNDED,
-    "order_id": r"(c|cn|cm|cr|ret|rma)[-/_ ]?\d.*",
-    "quantity": r"[-(].*|.*\d-",
-}
 FEWEST_TELLING_ORDERS = 5
 SAMPLE_ROWS = 500_000
 
 
 def enter_amounts(ledger: Ledger, data: Data, needs_quantity: bool) -> None:
     """Adds `amount` to the ledger's rows, and `quantity` if it is needed."""
-    table = ledger.table
+    table, rows = ledger.table, ledger.rows
     priced = table.has("unit_price") and table.has("quantity") and not table.has("amount")
-    amount = read_figures(table, "unit_price" if priced else "amount")
+    later = table.rows_where(False) if priced else _lines_without_their_total(table, data)
+    every = read_figures(table, "unit_price" if priced else "amount", later)
     if needs_quantity or priced:
-        quantity = read_figures(table, "quantity")
-        ledger.rows["quantity"] = quantity
-        amount = amount * quantity if priced else amount
-    discounts = [header for header in table.frame.columns if "discount" in plain(header)]
-    if priced and discounts:
-        ledger.notes["unused_discounts"] = discounts
-    positive = amount.iloc[: len(ledger.rows)] > 0
-    credit = _credit_notes(table, data, positive)
-    if (turned := credit & positive).any():
-        amount.loc[turned.index[turned]] *= -1
-        total = float(amount.loc[turned.index[turned]].sum())
+        rows["quantity"] = quantity = read_figures(table, "quantity")
+        every = every * quantity if priced else every
+    gross = every.iloc[: len(rows)].fillna(0)
+    credit, choices = credit_notes(table, data, gross)
+    if (turned := credit & (gross > 0)).any():
+        gross = gross.mask(turned, -gross)
+        total = float(gross[turned].sum())
         ledger.notes["credit_notes_made_negative"] = {"rows": int(turned.sum()), "amount": total}
-    if "quantity" in ledger.rows:
-        ledger.rows["quantity"] = ledger.rows["quantity"].mask(
-            credit, -ledger.rows["quantity"].abs()
+    if "quantity" in rows:
+        rows["quantity"] = rows["quantity"].mask(credit, -rows["quantity"].abs())
+    every.iloc[: len(rows)] = gross.to_numpy()
+    ledger.enter_money(every)
+    choices += sign_choices(table, data, rows, credit)
+    rows["amount"] = amount = deducted(table, data, gross)
+    if off := float((gross - amount).sum()):
+        ledger.set_aside["deductions"] = {"rows": 0, "amount": off}
+    labels, ledger.notes["unknown_statuses"] = label_choices(table, data, amount, credit)
+    deductions, ledger.notes["unused_deductions"] = deduction_choices(table, data, amount)
+    currencies, spellings = currency_choices(table, data, amount), spelling_choices(ledger, data)
+    if choices := [*currencies, *choices, *labels, *deductions, *spellings]:
+        raise UnsettledError(choices)
+    _count_each_order_once(ledger, data, priced, later)
+
+
+def _lines_without_their_total(table: Table, data: Data) -> Mask:
+    """Where nearly every order has its total on its first line alone, its other lines."""
+    empty = cells.blank(table.column("amount"))
+    if not empty.any():
+        return empty
+    later = later_lines(table, data)
+    if later.sum() and empty[later].mean() > 0.9:
+        return later & empty
+    ids = table.column("customer_id")
+    if not table.has("order_id") and (ids == ids.shift())[empty].mean() > 0.9 and empty.sum() > 1:
+        problem = (
+            "follows a row of the same customer. If an order's total is on its first line alone, "
+            'set data.amount_per = "order". Otherwise fill in the amount.'
         )
-    ledger.enter_money(amount)
-    _count_each_order_once(ledger, data, priced)
+        table.refuse("amount", empty, problem)
+    return table.rows_where(False)
 
 
-def read_figures(table: Table, column: str, spared: bool = False) -> Column:
+def read_figures(table: Table, column: str, spared: "Mask | bool" = False) -> Column:
     """Followed by those of the records that the table set aside, which may be unreadable."""
     aside = [rows for reason, rows in table.excluded.items() if reason not in NOT_RECORDS]
     values = pd.concat([table.column(column), *(rows[table.headers[column]] for rows in aside)])
     whole = replace(table, frame=values.to_frame())
     aside_rows = pd.Series(np.arange(len(values)) >= len(table.frame), values.index)
+    if not isinstance(spared, bool):
+        spared = spared.reindex(values.index, fill_value=False)
     return cells.numbers(whole, column, None, aside_rows | spared)
 
 
-def _credit_notes(table: Table, data: Data, positive: Mask) -> Mask:
-    stated = marked(table, data.credit_notes, "data.credit_notes")
-    credit = table.rows_where(False)
-    for rows in stated.values():
-        credit |= rows
-    for column in filter(table.has, ("document_type", "status")):
-        if (own := stated.get(table.headers[column])) is None or own.any():
-            credit |= cells.matches(table.column(column), CREDIT_NOTE)
-    for column in filter(table.has, PERHAPS_CREDIT):
-        if table.headers[column] in stated:
-            continue
-        doubtful = cells.matches(table.column(column), PERHAPS_CREDIT[column])
-        counted_as_sales = doubtful & positive & ~credit
-        if doubtful.mean() < 0.5 and counted_as_sales.sum() > doubtful.sum() / 2:
-            problem = (
-                "may mark a refund, but its amount is positive. List the column's labels for "
-                'refunds under [data.credit_notes] (as in ["CN*"] or ["-*"]; [] for none), or '
-                "those for orders that were undone under [data.exclude.transactions]."
-            )
-            table.refuse(column, counted_as_sales, problem)
-    return credit
-
-
-def _count_each_order_once(ledger: Ledger, data: Data, priced: bool) -> None:
+def _count_each_order_once(ledger: Ledger, data: Data, priced: bool, later: Mask) -> None:
+    """`later` marks the lines whose order has its total on an earlier one."""
     repeats, table = drop_repeats(ledger, data), ledger.table
+    if later.any():
+        later = later[ledger.rows.index]
+        order = (~later).cumsum()
+        totals = ledger.rows["amount"].groupby(order).transform("sum")
+        ledger.rows["amount"] = totals * _shares(ledger, [order])
+        settle_repeats(ledger, repeats & ~later)
+        return
     per = "line" if priced else data.amount_per
     if per is None and plain(table.headers["amount"]) in ORDER_TOTALS.split():
         per = "order" if table.has("order_id") else None
@@ -143,25 +149,25 @@ def _refuse_repeated_totals(table: Table, rows: pd.DataFrame) -> None:
 
 
 def _spread_totals(ledger: Ledger) -> None:
-    """Over an order's lines, by their quantities and prices if given, and otherwise evenly."""
-    table = ledger.remaining("amount", "order_id", "quantity", "unit_price")
+    table = ledger.remaining("amount", "order_id")
     amount, order = ledger.rows["amount"], _orders(ledger.rows, table)
     varies = amount != amount.groupby(order).transform("first")
     if table.has("order_id") and (varies := varies & (cells.text(table, "order_id") != "")).any():
         problem = 'differs within its order. Correct it, or set data.amount_per = "line".'
         table.refuse("amount", varies, problem)
-    keys, weight = [order, amount], pd.Series(1.0, index=amount.index)
+    ledger.rows["amount"] = amount * _shares(ledger, [order, amount])
+    if len(amount) > amount.groupby([order, amount]).ngroups:
+        repeated = float((amount - ledger.rows["amount"]).sum())
+        ledger.set_aside["order totals repeated on each line"] = {"rows": 0, "amount": repeated}
+
+
+def _shares(ledger: Ledger, order: list[Column]) -> Column:
+    """Each line's share of its order: by quantity and price if given, and otherwise even."""
+    table, weight = ledger.remaining("quantity", "unit_price"), pd.Series(1.0, ledger.rows.index)
     if table.has("quantity") and table.has("unit_price"):
-        spared = table.rows_where(True)
-        worth = cells.numbers(table, "quantity", None, spared) * cells.numbers(
-            table, "unit_price", None, spared
-        )
-        worth = worth.abs().fillna(0)
-        weight = worth.where(worth.groupby(keys).transform("sum") > 0, 1.0)
+        quantity, price = (cells.perhaps_numbers(table, own) for own in table.headers.values())
+        worth = (quantity * price).abs().fillna(0)
+        weight = worth.where(worth.groupby(order).transform("sum") > 0, 1.0)
     elif ledger.table.has("category"):
         ledger.notes["totals_split_evenly"] = True
-    shares = amount * weight / weight.groupby(keys).transform("sum")
-    if len(amount) > amount.groupby(keys).ngroups:
-        repeated = float((amount - shares).sum())
-        ledger.set_aside["order totals repeated on each line"] = {"rows": 0, "amount": repeated}
-    ledger.rows["amount"] = shares
+    return weight / weight.groupby(order).transform("sum")

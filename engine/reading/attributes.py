@@ -52,7 +52,11 @@ class Attributes:
         if not self.has(column):
             own = [] if self.table is None else list(self.table.frame.columns)
             known = ", ".join(dict.fromkeys([*own, *self._derived.columns]))
-            cure = "" if self.table else " Name a table that has it as data.customers."
+            cure = (
+                " A saved fit keeps a column of names or other text only if its scenario used it."
+                if self.table
+                else " Name a table that has it as data.customers."
+            )
             raise InputError(f'{key}: customers have no column "{column}", only: {known}.{cure}')
 
     def text(self, column: str, key: str) -> "pd.Series[str]":

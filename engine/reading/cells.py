@@ -3,6 +3,7 @@
 import datetime
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeVar
@@ -10,17 +11,24 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from outlay.errors import InputError
 from outlay.estimators.arrays import Flags
 from outlay.reading import date_forms, number_forms
-from outlay.reading.table import AmbiguousError, Mask, Table
+from outlay.reading.table import SAMPLE_ROWS as SAMPLE_ROWS
+from outlay.reading.table import AmbiguousError, Mask, Part, Table
 from outlay.reading.table import Column as Column
 from outlay.scenarios.base import YEARS
 
 Meaning = TypeVar("Meaning")
 
 STRAY_AMOUNT_RATIO = 100
+NO_TIME = pd.Timedelta(0)
 UNKNOWN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "unknown", "don't know", "refused")
-NO = ("", "0", "0.0", "false", "f", "no", "n", "none", "null", "na", "n/a", "nan", "-")
+NO = (
+    *("", "0", "0.0", "false", "f", "no", "n", "none", "null", "na", "n/a", "nan", "-"),
+    *("nein", "non", "falsch", "unchecked"),
+)
+YES = ("1", "1.0", "-1", "true", "t", "yes", "y", "x", "ja", "oui", "si", "wahr", "checked")
 NOT_A_DATE = "Write every date in one format, such as 2024-12-31, or set data.date_format."
 NOT_A_NUMBER = (
     "is not a number. Write it plainly, as in 1234.50, with one decimal mark for the column "
@@ -63,7 +71,29 @@ def of_one_type(values: Column) -> Column:
 
 
 def _whole(cell: object) -> object:
+    if isinstance(cell, Decimal):
+        return int(cell) if cell.is_finite() and cell == int(cell) else cell
     return int(cell) if isinstance(cell, float) and cell.is_integer() and cell < 2**53 else cell
+
+
+def blank(values: Column) -> Mask:
+    if pd.api.types.is_numeric_dtype(values) or pd.api.types.is_datetime64_any_dtype(values):
+        return values.isna()
+    return from_text(values, lambda written: written == "")
+
+
+def shapes(written: Column) -> Column:
+    """With each run of digits as 9, and of letters as a."""
+    digits = written.str.replace(r"\d+", "9", regex=True)
+    return digits.str.replace(r"[^ -@\[-`{-~]+", "a", regex=True)
+
+
+def labels_of(values: Column, most: int) -> "Column | None":
+    """A column's distinct cells as text, less the empty one; None if it has more than `most`."""
+    if values.head(SAMPLE_ROWS).nunique() > most + 1:
+        return None
+    labels = as_text(pd.Series(values.unique())).drop_duplicates()
+    return labels[labels != ""] if (labels != "").sum() <= most else None
 
 
 def text(table: Table, column: str) -> Column:
@@ -114,7 +144,7 @@ def dates(
     """Rows that are `spared` may be unreadable, and are then missing."""
     needed = table.rows_where(True) if spared is None else ~spared
     days = pd.concat(
-        _dates(rows, column, part.date_format or date_format, needed)
+        _in_zone(rows, column, _dates(rows, column, part.date_format or date_format, needed), part)
         for part, rows in table.by_part(column)
     )
     unlikely = ~days.between(f"{YEARS[0]}-01-01", f"{YEARS[-1]}-12-31") & needed
@@ -148,6 +178,32 @@ def _dates(table: Table, column: str, date_format: str | None, needed: Mask) -> 
     return pd.Series(pd.concat([days, given]), values.index)
 
 
+def _in_zone(table: Table, column: str, days: Column, part: Part) -> Column:
+    """Without a time zone, days stay as written, unless that puts monthly totals a month back."""
+    turn_of_month = days.head(SAMPLE_ROWS).dropna().add(pd.Timedelta(days=1)).dt.day <= 2
+    if days.isna().all() or not (part.time_zone or turn_of_month.all()):
+        return days
+    written = _Distinct(table.column(column))
+    time, offset = map(written.on_rows, date_forms.clock(written.values))
+    if part.time_zone:
+        instants = (days + time - offset.fillna(NO_TIME)).dt.tz_localize("UTC")
+        local = instants.dt.tz_convert(part.time_zone).dt.tz_localize(None)
+        moved: Column = local.dt.normalize().astype("datetime64[s]")
+        # Times with no offset are local already, unless they are all local midnights in UTC.
+        midnights = (local == moved)[local.notna()].all()
+        return moved.where(local.notna() & (offset.notna() | midnights), days)
+    hours = time.where(days.notna()).dt.total_seconds() / 3600
+    early = days.dt.is_month_end & (hours >= 10) & (hours % 0.25 == 0) & ~(offset.abs() > NO_TIME)
+    on_the_day = (days.dt.day == 1) & (hours == 0)
+    if early.any() and (early | on_the_day | days.isna()).all() and hours.nunique() <= 2:
+        problem = (
+            "looks like the next month's first day, stored in UTC. Set data.time_zone to the "
+            'firm\'s own, such as "Europe/Berlin", or to "UTC" if the days are right as written.'
+        )
+        table.refuse(column, early, problem, AmbiguousError)
+    return days
+
+
 def numbers(table: Table, column: str, decimal: str | None, spared: "Mask | None" = None) -> Column:
     """Rows that are `spared` may be unreadable, and are then missing."""
     needed = table.rows_where(True) if spared is None else ~spared
@@ -160,6 +216,15 @@ def numbers(table: Table, column: str, decimal: str | None, spared: "Mask | None
     if (~usable & needed).any():
         table.refuse(column, ~usable & needed, NOT_A_NUMBER)
     return values.where(usable)
+
+
+def perhaps_numbers(table: Table, header: str) -> Column:
+    """Of a column that need not hold any: missing where a cell is none, or may be either of two."""
+    values = table.frame[header]
+    with suppress(InputError):
+        if not (pd.api.types.is_bool_dtype(values) or values.dtype.kind == "M"):
+            return numbers(table.holding(values), header, None, table.rows_where(True))
+    return pd.Series(np.nan, values.index)
 
 
 def _numbers(
@@ -228,7 +293,12 @@ class _Distinct:
         fits = {name: (read[wanted].count(), read.count()) for name, read in readings.items()}
         best = max(fits, key=fits.__getitem__)
         if fits[best][0] < wanted.sum():
-            table.refuse(column, self.on_rows(readings[best].isna()) & needed, unreadable)
+            bad = self.on_rows(readings[best].isna()) & needed
+            if key == "data.date_format" and self.on_rows(self.values == "")[bad].all():
+                unreadable = (
+                    "is not a date. If it repeats the one above, list it in data.fill_down."
+                )
+            table.refuse(column, bad, unreadable)
         for name, other in readings.items():
             differs = (other != readings[best]) & other.notna() & readings[best].notna()
             if fits[name] == fits[best] and differs.any():

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from outlay.reading.choices import listed
+from outlay.reading.continuity import STRAY
 from outlay.reading.filters import UNDONE
+from outlay.reading.ids import SETTLE_SPELLINGS
 from outlay.reading.logs import Logs
 from outlay.reading.periods import DAY
 from outlay.reading.repeats import OVERLAP, REPEATED
@@ -31,10 +34,6 @@ def input_checks(logs: Logs) -> list[Check]:
     return [Check(name, "review", sentence) for name, sentence in sentences]
 
 
-def _listed(labels: list[str]) -> str:
-    return ", ".join(map(repr, labels))
-
-
 def _purchases(log: PurchaseLog) -> Sentences:
     account = log.account
     if anonymous := account["set_aside"].get("no customer"):
@@ -43,13 +42,20 @@ def _purchases(log: PurchaseLog) -> Sentences:
             "anonymous_sales",
             f"{anonymous['rows']:,} purchase rows worth {anonymous['amount']:,.0f} name no "
             "customer, and are left out."
-            + (f" They include those of {_listed(ids)}; see data.anonymous_ids." if ids else ""),
+            + (f" They include those of {listed(ids)}; see data.anonymous_ids." if ids else ""),
         )
-    if doubtful := account.get("doubtful_ids"):
+    if pooled := [*account.get("doubtful_ids", ()), *account.get("pooled_ids", ())]:
         yield (
             "placeholder_ids",
-            f"Each of these ids counts as one customer: {_listed(doubtful)}. List any that stands "
-            "for an unknown customer in data.anonymous_ids, or set that to [].",
+            "These ids seem to stand for many people or for none, so they are forecast but get no "
+            f"contacts: {listed(pooled)}. To leave them out, list them in data.anonymous_ids. If "
+            "each is one customer, set that key to [].",
+        )
+    if similar := account.get("similar_ids"):
+        yield (
+            "similar_ids",
+            f"These ids count as different customers, though they differ only in leading zeros or "
+            f"case: {listed(similar)}. {SETTLE_SPELLINGS}",
         )
     if log.window_opens and (absent := len(log.everyone) - len(log.buyers)):
         yield (
@@ -63,11 +69,11 @@ def _purchases(log: PurchaseLog) -> Sentences:
             "Each order's total is split evenly over its lines, so amounts by category are rough. "
             "Give each line's own amount, or its quantity and unit price.",
         )
-    if discounts := account.get("unused_discounts"):
+    if unused := account.get("unused_deductions") or account.get("unused_discounts"):
         yield (
             "discounts",
-            f"Revenue is quantity times unit price, with nothing off for {_listed(discounts)}. "
-            "If prices are before discounts, add a column amount with each line's net value.",
+            f"Nothing is taken off revenue for {listed(unused)}. To take it off, or to say that it "
+            "already has been, list it under [data.deductions].",
         )
     largest, runner_up = log.rows["amount"].nlargest(2).iloc[[0, -1]]
     if largest > max(OUTLIER_RATIO * runner_up, NOTABLE_PURCHASE_SHARE * account["used"]["amount"]):
@@ -94,7 +100,7 @@ def _contacts(logs: Logs) -> Sentences:
         yield (
             "contact_labels",
             f"{log.account['set_aside']['label in no channel']['rows']:,} contact rows are left "
-            f"out because no channel includes their label: {_listed(labels)}.",
+            f"out because no channel includes their label: {listed(labels)}.",
         )
     if log.begins > logs.purchases.begins or log.ends < logs.purchases.ends:
         yield (
@@ -103,7 +109,8 @@ def _contacts(logs: Logs) -> Sentences:
             "response, today's contacts and the budget's basis all come from that time.",
         )
     days = pd.Series(np.sort(log.rows["day"].unique()), dtype=int)
-    gaps = days.diff().nlargest(2)
+    observed = log.periods.index(pd.DatetimeIndex(log.first_day + days * DAY))
+    gaps = pd.Series(observed * log.periods.days).diff().nlargest(2)
     if gaps.count() == 2 and gaps.iloc[0] > max(NOTABLE_GAP_DAYS, 3 * gaps.iloc[1]):
         yield (
             "contact_gap",
@@ -114,16 +121,30 @@ def _contacts(logs: Logs) -> Sentences:
 
 
 def _rows(role: str, account: dict[str, Any]) -> Sentences:
+    complete = f'If the log is complete as it stands, list "{role}" in data.complete.'
+    if stretches := account.get("unobserved"):
+        spans = " and ".join(f"from {own['from']} through {own['through']}" for own in stretches)
+        yield (
+            f"{role}_gap",
+            f"The {role} have next to no rows {spans}, which their usual pace makes impossible. "
+            f"That gap is taken as time not observed, and the clock stops for it. {complete}",
+        )
+    if stray := account["set_aside"].get(STRAY):
+        yield (
+            f"{role}_stray_dates",
+            f"Rows of the {role} that are dated well outside the log are left out: "
+            f"{stray['rows']:,} in all. {complete}",
+        )
     if labels := account["unknown_statuses"]:
         yield (
             f"{role}_statuses",
-            f"Rows of the {role} with these statuses count as having happened: {_listed(labels)}. "
+            f"Rows of the {role} with these statuses count as having happened: {listed(labels)}. "
             f"List the statuses that count under [data.include.{role}].",
         )
     if idle := account["idle_filters"]:
         yield (
             f"{role}_filters",
-            f"data.exclude.{role} leaves out no row by {_listed(idle)}. Check its labels.",
+            f"data.exclude.{role} leaves out no row by {listed(idle)}. Check its labels.",
         )
     aside = account["set_aside"]
     if (undone := aside.get(UNDONE, {"rows": 0})["rows"]) > NOTABLE_UNDONE_SHARE * account["rows"]:

@@ -15,6 +15,7 @@ from outlay.reading.periods import DAY, Periods
 Kind = Literal["ordinary", "deal", "inbound"]
 OUTBOUND: tuple[Kind, ...] = ("ordinary", "deal")
 ROWS_A_BLOCK = 1 << 18
+NO_PERIOD = np.iinfo(np.int32).min
 
 
 @dataclass(frozen=True)
@@ -68,24 +69,40 @@ class ContactLog:
     def yearly(self, kind: Literal["ordinary", "deal"], years: int = 1, skip: int = 0) -> Floats:
         """Customers by channels: contacts a year over the last `years` before the last `skip`."""
         first, after = self.years_back(years + skip), self.years_back(skip)
-        covered = (after - max(first, self.begins)) / (after - first)
+        covered = max(self.share_covered(first, after), 1e-9)
         return np.asarray(self.between([kind], first, after) / (years * covered))
 
+    def share_covered(self, first: pd.Timestamp, after: pd.Timestamp) -> float:
+        days = pd.date_range(first, after - DAY)
+        return float(
+            np.mean((days >= self.begins) & (days <= self.ends) & self.periods.observes(days))
+        )
+
     def periods_on(self, periods: Periods) -> Integers:
-        """Each row's. Where contacts are weekly or monthly totals, that of their last day."""
+        """Each row's. Where contacts are weekly or monthly totals, that of their last day.
+
+        A contact made while the purchase log was not observed has no period.
+        """
         days = pd.date_range(self.first_day, periods=int(self.rows["day"].max()) + 1)
-        by_day = periods.index(self.periods.last_days(days)).astype(np.int32)
+        days = self.periods.last_days(days)
+        by_day = np.where(periods.observes(days), periods.index(days), NO_PERIOD).astype(np.int32)
         return np.asarray(by_day[self.rows["day"].to_numpy()])
 
     def events(self, period: Integers, chosen: Flags) -> Events:
         customer, count = (self.rows[name].to_numpy() for name in ("customer", "count"))
-        return count_events(customer, period, count, chosen, self.customers)
+        return count_events(customer, period, count, chosen & (period != NO_PERIOD), self.customers)
+
+    def gaps_on(self, periods: Periods) -> Integers:
+        """The periods within this log whose contacts are unknown."""
+        days = self.periods.unobserved_days(self.begins, self.ends)
+        return np.unique(periods.index(days[periods.observes(days)]))
 
     def for_response(self, periods: Periods) -> Contacts:
         period, channels = self.periods_on(periods), range(self.channels)
         outbound = [self.events(period, self.of_kind(["ordinary"], place)) for place in channels]
         inbound = self.events(period, self.of_kind(["inbound"]))
-        return Contacts(outbound, inbound, periods.of(self.begins), periods.of(self.ends) + 1)
+        span = periods.of(self.begins), periods.through(self.ends)
+        return Contacts(outbound, inbound, *span, self.gaps_on(periods))
 
 
 def _among(rows: pd.DataFrame, kinds: Collection[Kind]) -> Flags:

@@ -1,5 +1,7 @@
 """The contact log: ordinary outbound contacts, those tied to a deal, and inbound ones."""
 
+import difflib
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -7,10 +9,14 @@ import pandas as pd
 
 from outlay.errors import InputError
 from outlay.reading import cells
+from outlay.reading.choices import listed
 from outlay.reading.contact_log import ContactLog, Kind
-from outlay.reading.filters import doubtful_labels
+from outlay.reading.continuity import STRAY, UNOBSERVED, examine
+from outlay.reading.date_forms import WEEKS_OR_MONTHS
+from outlay.reading.filters import idle_filters, unknown_statuses
+from outlay.reading.headers import says
 from outlay.reading.ledger import Ledger
-from outlay.reading.periods import DAY_NUMBERS, day_numbers, find_periods, longest_lull
+from outlay.reading.periods import DAY_NUMBERS, Periods, day_numbers, find_periods, longest_lull
 from outlay.reading.repeats import drop_repeats, settle_repeats
 from outlay.reading.tables import Table
 from outlay.reading.transactions import PurchaseLog
@@ -26,6 +32,7 @@ DIRECTIONS = {
 }
 # Two contacts of a kind on one day are common, and more so where dates are months.
 MOST_IDENTICAL_SHARE = 0.45
+MOST_REPEATS_IN_A_MAILING = 0.02
 
 
 def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> ContactLog:
@@ -41,17 +48,9 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
             f"{table.name}: no contact up to {as_of:%Y-%m-%d}. Check its dates, or remove "
             "data.contacts."
         )
-    dates = pd.DatetimeIndex(ledger.rows["date"].unique())
-
+    periods, begins, ends = _keep_to_a_calendar(ledger, data, purchases, as_of)
     matched = _match(ledger, purchases, data)
     unknown_labels = _classify(ledger, scenario)
-
-    periods, lull = find_periods(dates), longest_lull(dates)
-    begins, ends = periods.span(dates.min(), dates.max())
-    if begins - purchases.begins <= lull:
-        begins = min(begins, purchases.begins)
-    if purchases.ends - dates.max() <= lull:
-        ends = purchases.ends
     if ends < purchases.begins:
         raise InputError(
             f"{table.name}: it ends before the purchase log begins. Give logs of the same years."
@@ -65,10 +64,83 @@ def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> C
         },
         matched=matched,
         unknown_labels=unknown_labels,
-        **doubtful_labels(ledger.remaining() if table.has("status") else ledger.table, data),
+        unknown_statuses=unknown_statuses(
+            ledger.remaining() if table.has("status") else table, data
+        ),
+        idle_filters=idle_filters(table, data),
+        grain=periods.grain,
     )
     first_day, sizes = ledger.rows["date"].min(), (len(purchases.buyers), len(scenario.channels))
     return ContactLog(_in_order(ledger.rows), first_day, *sizes, periods, begins, ends, account)
+
+
+def _keep_to_a_calendar(
+    ledger: Ledger, data: Data, purchases: PurchaseLog, as_of: pd.Timestamp
+) -> tuple[Periods, pd.Timestamp, pd.Timestamp]:
+    """The log's periods, and the first and last days that it covers. Strays are set aside."""
+    counts, stated = ledger.rows["date"].value_counts().sort_index(), data.grain.get("contacts")
+    periods = find_periods(counts, stated)
+    if not stated and periods.grain != "day" and not _are_totals(ledger, periods, purchases):
+        periods = find_periods(counts, "day")
+    first, last, stopped_short = counts.index.min(), counts.index.max(), False
+    if "contacts" not in data.complete:
+        found = examine(ledger.table, counts, periods, as_of)
+        periods = replace(periods, stopped=found.stopped)
+        ledger.notes |= {"unobserved": found.stretches} if found.stretches else {}
+        if (found.first, found.last) != (first, last):
+            ledger.drop(STRAY, ~ledger.rows["date"].between(found.first, found.last))
+        if len(found.stopped):
+            unseen = ~periods.observes(pd.DatetimeIndex(ledger.rows["date"]))
+            ledger.drop(UNOBSERVED, pd.Series(unseen, ledger.rows.index))
+        first, last, stopped_short = found.first, found.last, found.stops_short
+    dates = pd.DatetimeIndex(counts.index)
+    dates = dates[(dates >= first) & (dates <= last)]
+    # On the log's own clock, so that a gap in it does not pass for a usual lull.
+    lull = longest_lull(first + pd.to_timedelta(periods.index(dates) * periods.days, "D"))
+    begins, ends = periods.span(first, last)
+    if begins - purchases.begins <= lull:
+        begins = min(begins, purchases.begins)
+    if purchases.ends - last <= lull and not stopped_short:
+        ends = purchases.ends
+    return periods, begins, ends
+
+
+def _are_totals(ledger: Ledger, periods: Periods, purchases: PurchaseLog) -> bool:
+    """Dates that share a weekday may as well be those of a mailing, unless something says not."""
+    table = ledger.remaining("customer_id", "date", "channel", "count")
+    sample = table.head()
+    if table.has("count") and (
+        periods.grain == "month" or (cells.perhaps_numbers(table, table.headers["count"]) > 1).any()
+    ):
+        return True
+    return bool(
+        purchases.periods.grain == periods.grain
+        or says(table.headers["date"], "week|month|period")
+        or cells.matches(sample.column("date"), WEEKS_OR_MONTHS).all()
+        or sample.frame.duplicated().mean() > MOST_REPEATS_IN_A_MAILING
+    )
+
+
+def refuse_idle_channels(table: Table, scenario: Scenario, unclaimed: list[str]) -> None:
+    """A label that no row has would leave a channel's contacts out of today's spend."""
+    written = [rows[table.headers["channel"]] for rows in (table.frame, *table.excluded.values())]
+    found = pd.concat([cells.as_text(pd.Series(own.unique())) for own in written])
+    known, spare = set(cells.fold(found)), list(cells.fold(unclaimed))
+    for name, channel in scenario.channels.items():
+        labels = channel.includes or [name]
+        idle = [
+            own for own, key in zip(labels, cells.fold(labels), strict=True) if key not in known
+        ]
+        unlogged = channel.stated or channel.current_contacts is not None
+        if len(idle) < len(labels) or not (channel.includes or (spare and not unlogged)):
+            idle = [
+                own for own in idle if difflib.get_close_matches(own.casefold(), spare, 1, 0.75)
+            ]
+        if idle:
+            raise InputError(
+                f'channels.{name}.includes: no row of {table.name} has the label "{idle[0]}". '
+                f"Use some of: {listed(sorted(set(found) - {''}), 20)}."
+            )
 
 
 def _match(ledger: Ledger, purchases: PurchaseLog, data: Data) -> dict[str, float]:

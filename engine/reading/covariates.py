@@ -10,7 +10,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from outlay.estimators.arrays import DAYS_A_MONTH, Flags, Integers, owners, starts_from
+from outlay.estimators.arrays import DAYS_A_MONTH, DAYS_A_YEAR, Flags, Integers, owners, starts_from
 from outlay.estimators.events import before, count_events
 from outlay.estimators.purchases.covariates import Covariate
 from outlay.estimators.purchases.paper.spells import Trait
@@ -59,8 +59,10 @@ class _Counter:
         counts = np.diff(before(events, self.start, self.period), prepend=0)
         previous = np.roll(self.period, 1)
         known = (previous >= periods.of(contacts.begins)) & (
-            self.period <= periods.of(contacts.ends) + 1
+            self.period <= periods.through(contacts.ends)
         )
+        gaps = contacts.gaps_on(periods)
+        known &= gaps.searchsorted(previous) == gaps.searchsorted(self.period)
         known[self.start[:-1]] = False
         months = np.where(known, self.period - previous, np.nan) * periods.days / DAYS_A_MONTH
 
@@ -69,9 +71,11 @@ class _Counter:
         )
         customer, count = (contacts.rows[key].to_numpy()[recent] for key in ("customer", "count"))
         totals = np.bincount(customer, count, contacts.customers)
-        return Covariate(
-            name, counts / months, totals / (12 * min(contacts.years, 1)), squared=True
-        )
+        year = contacts.years_back(1), contacts.years_back(0)
+        covered = contacts.share_covered(*year)
+        # A part year is counted in days, as the spells' months are.
+        covered *= (year[1] - year[0]).days / DAYS_A_YEAR if covered < 1 else 1
+        return Covariate(name, counts / months, totals / (12 * covered), squared=True)
 
     def varies(self, covariate: Covariate) -> bool:
         known = ~np.isnan(covariate.lagged)

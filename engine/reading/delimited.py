@@ -4,50 +4,51 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from itertools import takewhile
 
 import charset_normalizer
-import numpy as np
 import pandas as pd
-import pyarrow
-import pyarrow.csv
 
 from outlay.errors import InputError
+from outlay.reading import cells
 from outlay.reading.headers import SEARCHED_ROWS, Wanted
 from outlay.reading.limits import check_rows
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;|,"  # the comma last, as it is the likeliest to be part of a header
-HEAD_CHARACTERS = 1_000_000
+HEAD_CHARACTERS, TAIL_BYTES = 1_000_000, 2000
 LONGEST_HEADER = 20_000
-SAMPLE_ROWS = 200_000
-# Text that a spreadsheet would run, after any apostrophes that already guard it.
-FORMULA_START = r"'*[=+\-@\t\r]"
+ROWS_A_CHUNK = 200_000
+# An empty line, or one whose every separator is a comma and a space, as in a sentence.
+PROSE = re.compile(r"[\s,;|]*|[^\W\d][^,;|\t]* [^,;|\t]*(, [^,;|\t]*)*")
 QUOTES = "Put quotes around any value that holds the separator, and close every quote."
 
 
-def read_delimited(name: str, content: bytes, encoding: str | None, wanted: Wanted) -> pd.DataFrame:
+def read_delimited(
+    name: str, content: bytes, encoding: str | None, wanted: Wanted | None
+) -> pd.DataFrame:
+    """With nothing `wanted`, no row is taken for a title or a header."""
     check_rows(name, content.count(b"\n") - 1)
     not_text = InputError(
         f"{name}: not text in {encoding or ' or '.join(ENCODINGS)}. Set data.encoding, or save it "
         "as UTF-8."
     )
     if encoding is None:
-        match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
-        if match is None:
+        found = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=10)
+        if not found:
             raise not_text
-        encoding = match.encoding
+        # Not the tidiest: UTF-8 with an invisible character looks tidier as Windows-1252.
+        encoding = min((match.encoding for match in found), key=ENCODINGS.index)
     try:
-        head = io.TextIOWrapper(io.BytesIO(content), encoding).read(HEAD_CHARACTERS)
-        if not head.strip("\ufeff \t\n"):
-            raise InputError(f"{name}: the file is empty. Export it again.")
-        return _parse(name, content, encoding, head.removeprefix("\ufeff"), wanted)
+        return _parse(name, content, encoding, wanted)
     except UnicodeError:
         raise not_text from None
-    except (pyarrow.ArrowInvalid, csv.Error) as error:
-        if "UTF8" in str(error):
-            raise not_text from None
+    except csv.Error:
         raise InputError(f"{name}: it cannot be split into rows. {QUOTES}") from None
+
+
+def _too_many_cells(name: str, row: int) -> InputError:
+    return InputError(f"{name}, row {row}: more cells than the header has. {QUOTES}")
 
 
 def _separator(line: str) -> str:
@@ -59,124 +60,98 @@ def _separator(line: str) -> str:
         return ","
 
 
-def _split(text: str, separator: str) -> list[str]:
-    return next(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), [])
+def _rows(text: str, separator: str) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)) or [[]]
 
 
-def _parse(name: str, content: bytes, encoding: str, head: str, wanted: Wanted) -> pd.DataFrame:
-    lines = head.split("\n")
+def _parse(name: str, content: bytes, encoding: str, wanted: Wanted | None) -> pd.DataFrame:
+    opening = io.TextIOWrapper(io.BytesIO(content), encoding).read(HEAD_CHARACTERS)
+    lines = opening.removeprefix("\ufeff").split("\n")
+    if not any(map(str.strip, lines)):
+        raise InputError(f"{name}: the file is empty. Export it again.")
     starts = [line[:LONGEST_HEADER] for line in lines[:SEARCHED_ROWS]]
-    titles = wanted.header_row(
-        [[cell.strip() for cell in _split(line, _separator(line))] for line in starts]
-    )
-    separator = _separator(starts[titles])
-    records = csv.reader(
-        io.StringIO("\n".join(lines[titles:])), delimiter=separator, skipinitialspace=True
-    )
-    headers = [cell.strip() for cell in next(records)]
-    skipped = titles + records.line_num
-    widths = Counter(len(row) for row in islice(filter(any, records), SEARCHED_ROWS))
-    if not widths:
-        return pd.DataFrame(columns=headers, dtype=str)
-    # Some exports end every row but the header with a separator.
-    width = max(widths.most_common(1)[0][0], len(headers))
-
-    uneven: dict[int, str] = {}
-
-    def keep_for_later(row: pyarrow.csv.InvalidRow) -> str:
-        uneven[row.number] = row.text
-        return "skip"
-
-    places = [str(place) for place in range(width)]
-    columns = pyarrow.csv.read_csv(
-        pyarrow.BufferReader(content),
-        # Rows are numbered only when one thread reads them.
-        pyarrow.csv.ReadOptions(
-            use_threads=False,
-            block_size=1 << 22,
-            skip_rows=skipped,
-            column_names=places,
-            encoding=encoding,
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=keep_for_later,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pyarrow.string())),
-    ).columns
-    rows: pd.Index = pd.RangeIndex(len(columns[0]) + len(uneven)) + skipped + 1
-    breaks = content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
-    breaks_in_cells = breaks + (not content.endswith((b"\n", b"\r"))) > skipped + len(rows)
-    order = None
-    if uneven:
-        mended = _mend(name, uneven, separator, width)
-        columns = [
-            pyarrow.chunked_array([*column.chunks, pyarrow.array(cells, column.type)])
-            for column, cells in zip(columns, zip(*mended, strict=True), strict=True)
-        ]
-        order = np.argsort(np.append(rows[~rows.isin(uneven)], list(uneven)), kind="stable")
-    frame = pd.DataFrame(index=rows)
-    id_places = [
-        headers.index(header) for header in wanted.candidates(headers).get("customer_id", [])
-    ]
-    for place in range(width):
-        column = columns.pop(0)  # so that each is freed once it is converted
-        cells = _as_series(column if order is None else column.take(order), rows)
-        if breaks_in_cells:
-            _refuse_swallowed_rows(name, cells, separator, width)
-        if place >= len(headers) and (shifted := cells.str.strip() != "").any():
-            raise _too_many_cells(name, rows[int(shifted.argmax())])
-        cells = _unquoted(cells)
-        frame[place] = _unguarded(cells) if place in id_places else cells
-    return frame.iloc[:, : len(headers)].set_axis(headers, axis=1)
+    tops = [[cell.strip() for cell in _rows(line, _separator(line))[0]] for line in starts]
+    place = wanted.header_row(tops) if wanted else tops.index(max(tops, key=len))
+    separator, titles = _separator(starts[place]), place if wanted else 0
+    head = _rows("\n".join(lines[titles:]), separator)
+    width = max(map(len, head))
+    if wanted:
+        # Some exports end every row but the header with a separator.
+        widths = Counter(map(len, filter(any, head[:SEARCHED_ROWS])))
+        width = max(len(head[0]), max(widths, key=widths.__getitem__, default=1))
+        if ", " not in starts[place]:
+            content = content[: len(content) - _closing_prose(content, encoding, separator, width)]
+    text = io.TextIOWrapper(io.BytesIO(content), encoding)
+    for _ in range(titles):
+        text.readline()
+    try:
+        chunks = pd.read_csv(
+            text,
+            sep=separator,
+            names=range(width),
+            index_col=False,
+            dtype=str,
+            na_filter=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            chunksize=ROWS_A_CHUNK,
+        )
+        frame = pd.concat(chunks)
+    except pd.errors.ParserError as error:
+        if found := re.search(r"fields in line (\d+)", str(error)):
+            raise _too_many_cells(name, titles + int(found[1])) from None
+        raise InputError(f"{name}: a quote is never closed. {QUOTES}") from None
+    frame.index = pd.RangeIndex(len(frame)) + titles + 1
+    frame = _under_its_header(name, frame, len(head[0])) if wanted else frame
+    for place in range(frame.shape[1]):
+        frame.isetitem(place, _packed(frame.iloc[:, place]).array)
+    if b'"' in content:
+        _refuse_swallowed_rows(name, frame, separator)
+    return frame
 
 
-def _too_many_cells(name: str, row: int) -> InputError:
-    return InputError(f"{name}, row {row}: more cells than the header has. {QUOTES}")
+def _closing_prose(content: bytes, encoding: str, separator: str, width: int) -> int:
+    """The bytes of a report's last lines, where their commas would pass for too many cells."""
+    tail = content[-TAIL_BYTES:].decode(encoding, "ignore")
+    notes = list(takewhile(PROSE.fullmatch, reversed(tail.splitlines(keepends=True)[1:])))
+    wide = [place for place, line in enumerate(notes) if len(_rows(line, separator)[0]) > width]
+    cut = "".join(notes[: wide[-1] + 1]) if wide else ""
+    return len(cut.encode(encoding)) - len("".encode(encoding))
 
 
-def _mend(name: str, uneven: dict[int, str], separator: str, width: int) -> list[list[str]]:
-    """A short row lacks only empty cells. In a long one, values have shifted."""
-    mended = []
-    for number, text in uneven.items():
-        cells = _split(text, separator)
-        if len(cells) > width and any(cell.strip() for cell in cells):
-            raise _too_many_cells(name, number)
-        mended.append((cells + [""] * width)[:width])
-    return mended
+def _under_its_header(name: str, grid: pd.DataFrame, width: int) -> pd.DataFrame:
+    for _, beyond in grid.iloc[:, width:].items():
+        if (shifted := beyond.str.strip() != "").any():
+            raise _too_many_cells(name, grid.index[shifted][0])
+    return grid.iloc[1:, :width].set_axis(grid.iloc[0, :width].str.strip().tolist(), axis=1)
 
 
-def _refuse_swallowed_rows(name: str, cells: "pd.Series[str]", separator: str, width: int) -> None:
-    """After a quote that is never closed, the rows that follow would vanish into one cell."""
-    broken = cells[cells.str.contains(r"[\r\n]")]
-    cell = rf"[^\r\n{re.escape(separator)}]*"
-    row = rf"[\r\n]{cell}([{re.escape(separator)}]{cell}){{{width - 1}}}([\r\n]|$)"
-    for number, text in broken.items():
-        if any(re.search(r"\d", found[0]) for found in re.finditer(row, text)):
-            raise InputError(f"{name}, row {number}: a quote runs on into later rows. {QUOTES}")
-
-
-def _unquoted(cells: "pd.Series[str]") -> "pd.Series[str]":
-    """Arrow takes a quote that follows a space for text."""
-    if not cells.str.startswith(' "').any():
-        return cells
-    return cells.str.replace(r'^ "(.*)"\s*$', r"\1", regex=True)
-
-
-def _unguarded(ids: "pd.Series[str]") -> "pd.Series[str]":
-    """Without the apostrophe that our own CSV files put before a formula."""
-    if not ids.str.startswith("'").any():
-        return ids
-    return ids.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
-
-
-def _as_series(column: pyarrow.ChunkedArray, rows: pd.Index) -> "pd.Series[str]":
+def _packed(values: "pd.Series[str]") -> cells.Column:
     """A column that repeats itself takes far less memory and time as a categorical."""
-    sample = column.slice(0, SAMPLE_ROWS)
-    if len(sample.unique()) > len(sample) / 4:
-        return pd.Series(column, rows, "str")
-    packed = column.dictionary_encode().combine_chunks()
-    levels = pd.Index(pd.Series(packed.dictionary, dtype="str"))
-    return pd.Series(pd.Categorical.from_codes(packed.indices.to_numpy(), levels), rows)
+    sample = values.head(ROWS_A_CHUNK)
+    if sample.nunique() > len(sample) / 4:
+        return values
+    return pd.Series(pd.Categorical.from_codes(*pd.factorize(values)), values.index)
+
+
+def _refuse_swallowed_rows(name: str, frame: pd.DataFrame, separator: str) -> None:
+    """After a quote that is left open, rows vanish into one cell until the next quote.
+
+    Unlike an address's, that cell's last line is shaped as its own row is up to there.
+    """
+    for place, (_, values) in enumerate(frame.items()):
+        broken = cells.from_text(values, lambda written: written.str.contains("\n"))
+        if not broken.any():
+            continue
+        text = cells.as_text(values[broken])
+        line = text.str.replace(r"(?s)^.*\n", "", regex=True)
+        last, marks = line.str.split(separator, regex=False), line.str.count(re.escape(separator))
+        swallowed = (marks >= place) & (place > 0 or marks == 0)
+        for before in range(place):
+            own = cells.shapes(cells.as_text(frame.iloc[:, before][broken]))
+            swallowed &= cells.shapes(cells.as_text(last.str[before])) == own
+        if place == 0:  # nothing comes before, so whole rows must follow
+            swallowed &= text.str.count(re.escape(separator)) >= max(frame.shape[1] - 2, 2)
+        if swallowed.any():
+            row = swallowed.idxmax()
+            raise InputError(f"{name}, row {row}: a quote runs on into later rows. {QUOTES}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from outlay.errors import InputError
 from outlay.reading import cells
 from outlay.reading.headers import plain
-from outlay.reading.table import Mask, Table
+from outlay.reading.table import Column, Mask, Table
 from outlay.scenarios.data import Data
 
 UNDONE = "cancelled or only planned"
@@ -25,12 +25,10 @@ HAPPENED = (
 DOUBTFUL_CONTACTS = "open"
 
 
-def labelled(table: Table, header: str, labels: Iterable[str], key: str) -> tuple[str, Mask]:
-    """The header as the table has it, and the rows with one of these labels under it.
-
-    Labels match in any case, and one that ends in * matches whatever starts so.
-    """
+def header_of(table: Table, header: str, key: str) -> str:
+    """As the table has it. `key` is the setting that names it."""
     found = [name for name in table.frame.columns if plain(name) == plain(header)]
+    found = [name for name in found if name == header] or found
     if not found and table.has(header):
         found = [table.headers[header]]
     if len(found) != 1:
@@ -38,12 +36,23 @@ def labelled(table: Table, header: str, labels: Iterable[str], key: str) -> tupl
             f'{table.name}: {len(found) or "no"} columns "{header}" among: '
             f"{', '.join(table.frame.columns)}. Correct {key}."
         )
+    return found[0]
+
+
+def among_labels(written: Column, labels: Iterable[str]) -> Mask:
+    """Of folded cells. A label that ends in * matches whatever starts so."""
     folded = cells.fold(labels)
-    written = cells.folded(table.with_columns({header: found[0]}), header)
     chosen = written.isin(folded)
     for start in (label[:-1] for label in folded if label.endswith("*")):
         chosen |= written.str.startswith(start)
-    return found[0], chosen
+    return chosen
+
+
+def labelled(table: Table, header: str, labels: Iterable[str], key: str) -> tuple[str, Mask]:
+    """The header as the table has it, and the rows with one of these labels, in any case."""
+    found = header_of(table, header, key)
+    own = table.holding(table.frame[found])
+    return found, cells.by_folded(own, found, lambda written: among_labels(written, labels))
 
 
 def marked(table: Table, rules: Mapping[str, list[str]], key: str) -> dict[str, Mask]:
@@ -102,18 +111,19 @@ def _without_those_that_never_happened(table: Table, column: str, data: Data) ->
     return table.without(UNDONE, void)
 
 
-def doubtful_labels(table: Table, data: Data) -> dict[str, list[str]]:
-    """For a log's account. A filter that leaves out nothing may be misspelt."""
-    rules = marked(table, getattr(data.exclude, table.role), f"data.exclude.{table.role}")
-    idle = [header for header in rules if f"{header} excluded" not in table.excluded]
-    return {"unknown_statuses": _unknown_statuses(table, data), "idle_filters": idle}
+def idle_filters(table: Table, data: Data) -> list[str]:
+    """A filter that leaves out nothing may be misspelt."""
+    rules, key = getattr(data.exclude, table.role), f"data.exclude.{table.role}"
+    headers = [header_of(table, header, key) for header in rules]
+    return [header for header in headers if f"{header} excluded" not in table.excluded]
 
 
-def _unknown_statuses(table: Table, data: Data) -> list[str]:
-    """Labels of rows that count, though nothing says that they happened."""
-    included = marked(table, getattr(data.include, table.role), f"data.include.{table.role}")
+def unknown_statuses(table: Table, data: Data) -> list[str]:
+    """Labels of contacts that count, though nothing says that they happened."""
+    included = marked(table, data.include.contacts, "data.include.contacts")
     if not table.has("status") or table.headers["status"] in included:
         return []
     labels = cells.as_text(table.column("status").drop_duplicates())
-    understood = f"{HAPPENED}|{NEVER_HAPPENED[table.role]}|refund(ed)?|return(ed)?"
-    return sorted(set(labels[~cells.matches(labels, understood)]))[:20]
+    return sorted(set(labels[~cells.matches(labels, f"{HAPPENED}|{NEVER_HAPPENED['contacts']}")]))[
+        :20
+    ]

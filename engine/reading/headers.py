@@ -18,6 +18,9 @@ def _joined(starts: str, ends: str) -> str:
 
 NUMBERED = "id no nr num number code key ref"
 ORDER_TOTALS = _joined("order invoice basket receipt", "total")
+TAX = "tax|taxes|vat|gst|mwst|ust|tva|iva"
+MONEY = "amount value sales revenue total"
+WITHOUT_TAX = _joined(MONEY, _joined("ex exc excl excluding before without netof", "tax vat gst"))
 # Each column has ranks of names. A lower rank is looked at only where no higher one is found.
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "customer_id": (
@@ -28,15 +31,18 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "date": (
         _joined("order invoice transaction purchase sale sales", "date datetime time timestamp"),
         _joined("billing posting document", "date") + " datum datetime timestamp createdat",
-        "day week month period",
+        "day week month period created",
     ),
     "amount": (
-        _joined("net", "amount value sales revenue total") + " amountnet",
+        f"{_joined('net', MONEY)} amountnet netto nettobetrag {WITHOUT_TAX}",
         _joined("line sales sale invoice order transaction purchase", "amount value")
         + " revenue sales linetotal extendedprice totalamount totalprice total spend betrag umsatz",
         f"{ORDER_TOTALS} value",
+        "subtotal",
     ),
-    "quantity": ("qty units quantityordered orderquantity orderqty menge",),
+    "quantity": (
+        f"qty units quantityordered menge anzahl {_joined('order item', 'quantity qty')}",
+    ),
     "unit_price": ("priceeach priceperunit itemprice", "price"),
     "category": ("productcategory itemcategory productgroup productline",),
     "tier": ("producttier",),
@@ -71,7 +77,7 @@ NAMES_BY_ROLE: dict[tuple[str, str], tuple[str, ...]] = {
     ("id_map", "other_id"): ("crmid crm crmcustomerid crmaccountid alias",),
 }
 # Any of several candidates serves as well as another.
-INTERCHANGEABLE = ("order_id", "size", "industry")
+INTERCHANGEABLE = ("order_id", "size", "industry", "status", "document_type", "currency")
 
 
 def plain(header: object) -> str:
@@ -80,13 +86,19 @@ def plain(header: object) -> str:
     return re.sub(r"[\W_]", "", text).casefold()
 
 
+def says(header: object, pattern: str) -> bool:
+    """Whether some whole words of a header fit the pattern, in any case and spacing."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z\d])|[\W_]+", " ", str(header)).casefold().strip()
+    return re.search(rf"\b({pattern})\b", words) is not None
+
+
 def header_currency(header: str) -> str | None:
     found = CURRENCY_IN_HEADER.search(header)
     return currency_name(found[1] or found[2]) if found else None
 
 
 @cache
-def _ranks(role: str, column: str) -> list[list[str]]:
+def ranks_of(role: str, column: str) -> list[list[str]]:
     usual = NAMES_BY_ROLE.get((role, column), USUAL_NAMES.get(column, ()))
     return [[plain(column)], *(names.split() for names in usual)]
 
@@ -104,13 +116,26 @@ class Wanted:
         taken = {plain(header) for header in self.stated.values() if header}
         found = {}
         for column, stated in self.stated.items():
-            ranks = [[plain(stated)]] if stated else _ranks(self.role, column)
+            ranks = [[plain(stated)]] if stated else ranks_of(self.role, column)
             for rank in ranks if stated != "" else ():
                 free = [name for name in rank if stated or name not in taken]
                 if matches := [header for name in free for header, own in names if own == name]:
                     found[column] = [header for header in matches if header == stated] or matches
                     break
         return found
+
+    def ranked(self, column: str, headers: Sequence[str]) -> dict[str, int]:
+        """Every header that has one of the column's usual names, with that name's rank."""
+        taken = {plain(header) for header in self.stated.values() if header}
+        return {
+            header: rank
+            for rank, names in reversed(list(enumerate(ranks_of(self.role, column))))
+            for header in headers
+            if plain(header) in names and plain(header) not in taken
+        }
+
+    def stating(self, headers: Mapping[str, str | None]) -> "Wanted":
+        return Wanted(self.role, {**self.stated, **headers})
 
     def header_row(self, rows: Sequence[Sequence[str]]) -> int:
         """The row that names most of our columns. Titles are narrower, and data hold numbers."""

@@ -44,6 +44,7 @@ class Holdings:
     first: pd.Timestamp | None
     last: pd.Timestamp | None
     account: dict[str, Any] | None  # of a table of their own
+    unobserved: pd.DatetimeIndex | None = None  # the days that a purchase log lacks
 
     def at(self, days: "pd.Series[pd.Timestamp]") -> pd.DataFrame:
         """By category key, for the customers in the index, each on their own day."""
@@ -71,8 +72,13 @@ class Holdings:
     def share_of_year(self, days: "pd.Series[pd.Timestamp]") -> Floats:
         """How much of the year through each day a purchase log covers."""
         assert self.first is not None
-        covered = (days - (self.first - DAY)).dt.days / (days - (days - YEAR)).dt.days
-        return covered.to_numpy().clip(1e-9, 1)
+        year = (days - (days - YEAR)).dt.days
+        covered = (days - (self.first - DAY)).dt.days.clip(upper=year)
+        if (lacking := self.unobserved) is not None:
+            covered -= lacking.searchsorted(days, "right") - lacking.searchsorted(
+                days - YEAR, "right"
+            )
+        return (covered / year).to_numpy().clip(1e-9, 1)
 
     def recorded(self, days: "pd.Series[pd.Timestamp]") -> "pd.Series[pd.Timestamp]":
         """The date of the record for each day: the last before it, or one soon after."""
@@ -114,7 +120,8 @@ def holdings_from_purchases(table: Table, log: PurchaseLog) -> Holdings:
     rows, names = _keyed(
         log.lines[["customer_id", "date", "amount"]], category_labels(table).loc[log.lines.index]
     )
-    return Holdings(rows, names, "purchases", log.begins, log.ends, None)
+    unobserved = log.periods.unobserved_days(log.begins, log.ends)
+    return Holdings(rows, names, "purchases", log.begins, log.ends, None, unobserved)
 
 
 def read_holdings(table: Table, data: Data) -> Holdings:

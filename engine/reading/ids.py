@@ -10,17 +10,47 @@ import pandas as pd
 from outlay.errors import InputError
 from outlay.reading import cells
 from outlay.reading.ledger import Ledger
-from outlay.reading.table import Column, Table
+from outlay.reading.table import Column, Mask, Table
 from outlay.scenarios.data import Data
 
 NO_ID = r"#(N/A|REF!|VALUE!|NAME\?|NULL!)|\\N"
 ROUNDED = r"\d([.,]\d+)?[eE]\+\d\d"
-FEWEST_NEAR_MISSES = 5
+LOST_DIGITS = "is an id that has lost digits as a number. Export the ids as text."
+INVISIBLE = "[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+UUID = r"^\{?" + "-?".join(f"([0-9a-f]{{{length}}})" for length in (8, 4, 4, 4, 12)) + r"\}?$"
+# Text that a spreadsheet would run, after any apostrophes that already guard it.
+FORMULA_START = r"'*[=+\-@\t\r]"
+FEWEST_NEAR_MISSES, NOTABLE_NEAR_MISSES = 5, 0.02
+FEWEST_TELLING_IDS = 10
+SETTLE_SPELLINGS = (
+    'Set data.ids to "loose" if such ids are one customer, or to "exact" if they are two.'
+)
 
 
 def id_keys(ids: Column) -> Column:
-    """`17850.0` is `17850` that has been through a float."""
-    return ids.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
+    """One spelling where there is no doubt: `17850` for `17850.0`, a UUID, an e-mail address."""
+    keys = ids.str.replace(r"^(-?\d+)[.,](0{1,2}|0{4,})$", r"\1", regex=True)
+    if (caseless := ids.str.contains(r"(?i)\w@\w.*\.|^\{?[0-9a-f-]{32,36}\}?$")).any():
+        return keys.mask(caseless, ids.str.lower().str.replace(UUID, r"\1-\2-\3-\4-\5", regex=True))
+    return keys
+
+
+def bare_keys(ids: Column) -> Column:
+    """Without the case, leading zeros and apostrophe that files gain and lose."""
+    keys = id_keys(ids.str.lstrip("'")).str.lower()
+    return keys.str.replace(r"^(\D*)0+(\d)", r"\1\2", regex=True)
+
+
+def near_twins(ids: Column) -> Column:
+    """Of distinct ids, those that may be another's spelling, each with the key that they share.
+
+    Ids that mix cases freely tell customers apart by case, so that alone makes no twins of them.
+    """
+    keys = bare_keys(ids)
+    ids = ids[keys.duplicated(keep=False)]
+    recased = (ids == ids.str.lower()) | (ids == ids.str.upper()) | (ids == ids.str.title())
+    several = ids.str.lower().groupby(keys).transform("nunique") > 1
+    return keys[ids.index[several | recased.groupby(keys).transform("any")]]
 
 
 def distinct_ids(table: Table) -> Column:
@@ -43,30 +73,60 @@ def _factorized(table: Table) -> tuple[Any, Column]:
     return codes, cells.as_text(pd.Series(distinct))
 
 
-def with_ids_as_text(table: Table) -> Table:
-    """Trimmed, and categorical with its levels in order."""
-    return _with_ids(table, *_factorized(table))
+def with_ids_as_text(table: Table, guarded: bool) -> Table:
+    """Trimmed, and categorical with its levels in order.
+
+    `guarded` takes off the apostrophe that our own CSV files put before a formula.
+    """
+    values = table.column("customer_id")
+    if values.dtype == np.float32 and (blurred := values.abs() >= 2**24).any():
+        table.refuse("customer_id", blurred, LOST_DIGITS)
+    codes, ids = _factorized(table)
+    ids = ids.str.replace(INVISIBLE, "", regex=True).str.strip()
+    if guarded:
+        ids = ids.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+    return _with_ids(table, codes, ids)
 
 
-def with_clean_ids(table: Table) -> Table:
+def lost_digits(ids: Column) -> Mask:
+    """Of distinct ids. A spreadsheet shows a long number as 1.2E+15, and keeps 15 digits of it."""
+    long, cut = ids.str.fullmatch(r"[1-9]\d{15,}"), ids.str.fullmatch(r"[1-9]\d{14}0+")
+    return ids.str.fullmatch(ROUNDED) | (cut & (cut.sum() >= max(0.9 * long.sum(), 3)))
+
+
+def with_clean_ids(table: Table, data: Data) -> Table:
     """Empty for an error cell, and with one spelling for each customer."""
     codes, ids = _factorized(table)
-    if (rounded := ids.str.fullmatch(ROUNDED)).any():
-        problem = "is an id that has lost digits as a number. Export the ids as text."
-        table.refuse("customer_id", rounded.take(codes).set_axis(table.frame.index), problem)
+    if (lost := lost_digits(ids)).any() and (
+        data.ids != "exact" or ids[lost].str.contains(r"\+").any()
+    ):
+        table.refuse("customer_id", lost.take(codes).set_axis(table.frame.index), LOST_DIGITS)
     ids = ids.mask(ids.str.fullmatch(NO_ID), "")
     keys = id_keys(ids)
     # `17850` and `17850.0` in one table are one customer, unless it has ids such as `17850.1`.
     if (keys != ids).any() and not keys.str.fullmatch(r"-?\d+[.,]\d+").any():
         ids = ids.mask(ids.groupby(keys).transform("nunique") > 1, keys)
+    if data.ids == "loose":  # under the spelling that has lost the least
+        fullest = ids.sort_values().sort_values(
+            key=lambda own: -own.str.lstrip("'").str.len() + own.str.startswith("'") / 2,
+            kind="stable",
+        )
+        ids = fullest.groupby(bare_keys(fullest)).transform("first").sort_index()
     return _with_ids(table, codes, ids)
 
 
-def _respelled(ids: Column, known: Column) -> Column:
-    """Each id as `known` spells it; missing where it is not there."""
-    by_key = known.set_axis(pd.Index(id_keys(known)))
+def _looked_up(ids: Column, entries: Column, choice: str | None) -> Column:
+    """Each id's entry, by the ids in their index; missing where none is plainly its own."""
+    keys = bare_keys if choice == "loose" else id_keys
+    by_key = entries.set_axis(pd.Index(keys(entries.index.to_series())))
     by_key = by_key[~by_key.index.duplicated(keep=False)]
-    return ids.where(cells.among(ids, known), by_key.reindex(id_keys(ids)).set_axis(ids.index))
+    found = entries.reindex(ids).set_axis(ids.index)
+    return found.fillna(by_key.reindex(keys(ids[found.isna()])).set_axis(ids.index[found.isna()]))
+
+
+def _respelled(ids: Column, known: Column, choice: str | None = None) -> Column:
+    """Each id as `known` spells it; missing where it is not there."""
+    return _looked_up(ids, known.set_axis(pd.Index(known)), choice)
 
 
 @dataclass(frozen=True)
@@ -75,18 +135,20 @@ class Ids:
     aliases: Column  # from data.id_map: a customer's id, indexed by the key of their other id
     uses_map: dict[str, bool]
     account: dict[str, Any] | None  # of the map
+    spelling: str | None = None  # as data.ids states it
 
     def resolve(self, written: Column, role: str) -> Column:
         """The purchase log's spelling of each id. One that it does not know stays as written."""
         written = cells.as_text(written)
-        direct = _respelled(written, self.known)
-        mapped = self.aliases.reindex(id_keys(written)).set_axis(written.index)
+        direct = _respelled(written, self.known, self.spelling)
+        mapped = _looked_up(written, self.aliases, self.spelling)
         uses_map = self.uses_map.get(role)
         if (
             uses_map is None
             and (clash := mapped.notna() & direct.notna() & (mapped != direct)).any()
         ):
-            only_mapped = (mapped.notna() & direct.isna()).any()
+            # A few such ids may only be of people who never bought, and tell nothing.
+            only_mapped = written[mapped.notna() & direct.isna()].nunique() >= FEWEST_TELLING_IDS
             only_direct = (direct.notna() & mapped.isna()).any()
             # The map is there for the contact log, if for anything.
             if (only_mapped or (role == "contacts" and not only_direct)) == only_direct:
@@ -99,7 +161,9 @@ class Ids:
             strangers = mapped.isna() & cells.among(direct, self.aliases)
             direct = direct.mask(strangers, written + " (not in data.id_map)")
         found = direct if uses_map is False else mapped.fillna(direct)
-        self._refuse_near_misses(role, written[found.isna() & (written != "")].drop_duplicates())
+        if self.spelling is None:
+            unknown = written[found.isna() & (written != "")].drop_duplicates()
+            self._refuse_near_misses(role, unknown, written.nunique())
         return found.fillna(written)
 
     def match(self, table: Table) -> Table:
@@ -111,18 +175,19 @@ class Ids:
         decided = f"{table.sha256} {self.account['sha256']} {self.uses_map.get(table.role)}"
         return replace(matched, sha256=hashlib.sha256(decided.encode()).hexdigest())
 
-    def _refuse_near_misses(self, role: str, unknown: Column) -> None:
-        """`007` and `7` differ, but many such pairs mean that one file has lost its zeros."""
+    def _refuse_near_misses(self, role: str, unknown: Column, ids: int) -> None:
+        """`007` and `7` may differ, but many such pairs mean that one file has lost its zeros."""
         if len(unknown) < FEWEST_NEAR_MISSES:
             return
-        loose, known = (id_keys(ids).str.lstrip("0").str.lower() for ids in (unknown, self.known))
-        near = cells.among(loose, known)
-        if near.sum() >= max(FEWEST_NEAR_MISSES, len(unknown) / 2):
+        every = pd.concat([unknown, self.known, self.aliases.index.to_series()], ignore_index=True)
+        keys = near_twins(every.drop_duplicates())
+        own, theirs = keys[keys.index < len(unknown)], keys[keys.index >= len(unknown)]
+        near = own[cells.among(own, theirs)]
+        if len(near) >= max(FEWEST_NEAR_MISSES, min(len(unknown) / 2, NOTABLE_NEAR_MISSES * ids)):
             raise InputError(
-                f"{role}: {near.sum():,} ids differ from the purchase log's only in leading zeros "
-                f'or case, such as "{unknown[near].iloc[0]}" and '
-                f'"{self.known[known == loose[near].iloc[0]].iloc[0]}". Export both as text, or '
-                "pair them in data.id_map."
+                f"{role}: {len(near):,} ids differ from the purchase log's only in leading zeros "
+                f'or case, such as "{every[near.index[0]]}" and '
+                f'"{every[(theirs == near.iloc[0]).idxmax()]}". {SETTLE_SPELLINGS}'
             )
 
 
@@ -130,11 +195,11 @@ def find_ids(tables: dict[str, Table], data: Data) -> Ids:
     """Without a purchase log, the holdings' ids are the customers' own."""
     known = distinct_ids(tables.get("transactions") or tables["holdings"])
     if "id_map" not in tables:
-        return Ids(known, pd.Series(index=pd.Index([], dtype=str), dtype=str), {}, None)
+        return Ids(known, pd.Series(index=pd.Index([], dtype=str), dtype=str), {}, None, data.ids)
     ledger = Ledger(_with_both_columns(tables["id_map"], known))
     ledger.rows["other_id"] = id_keys(cells.text(ledger.table, "other_id"))
     ledger.drop("an id is missing", (ledger.rows == "").any(axis=1))
-    own = _respelled(ledger.rows["customer_id"], known)
+    own = _respelled(ledger.rows["customer_id"], known, data.ids)
     if own.isna().all():
         raise InputError(
             f'{ledger.table.name}: no id under "{ledger.table.headers["customer_id"]}" is in the '
@@ -145,7 +210,8 @@ def find_ids(tables: dict[str, Table], data: Data) -> Ids:
     if (shared := ledger.rows["other_id"].duplicated()).any():
         ledger.table.refuse("other_id", shared, "belongs to two customers. Keep one of its rows.")
     aliases = ledger.rows.set_index("other_id")["customer_id"]
-    return Ids(known, aliases, data.uses_id_map, ledger.account(used=Ledger.tally(ledger.rows)))
+    account = ledger.account(used=Ledger.tally(ledger.rows))
+    return Ids(known, aliases, data.uses_id_map, account, data.ids)
 
 
 def _with_both_columns(table: Table, known: Column) -> Table:

@@ -1,4 +1,4 @@
-"""A planner's lists: whom not to contact, whom to be sure to, and contacts set by hand."""
+"""A planner's lists: whom to be sure to contact, and contacts set by hand."""
 
 from dataclasses import dataclass
 
@@ -7,14 +7,13 @@ import pandas as pd
 
 from outlay.errors import InputError
 from outlay.reading import cells
+from outlay.reading.list_channels import EVERY_CHANNEL, channels_of
 from outlay.reading.logs import Logs
 from outlay.reading.tables import Table, read_table
 from outlay.scenarios.base import MOST_CONTACTS
 from outlay.scenarios.data import Origin
 from outlay.scenarios.schema import Scenario
 
-EVERY_CHANNEL = -1
-WORDS_FOR_EVERY = ("", "all", "any", "*")
 ListSource = list[str] | Origin
 
 
@@ -48,14 +47,13 @@ def read_list(role: str, source: ListSource, scenario: Scenario, logs: Logs) -> 
         problem = f'is not in the purchase log, whose ids look like "{log.buyers[0]}", and nor is'
         table.refuse("customer_id", ids == ids.iloc[0], f"{problem} any other. Use the same ids.")
     decimal = scenario.data.decimal
-    # A plan's rows, pasted as a list of whom to avoid, still mean every channel.
-    if role != "do_not_contact" and any(map(table.has, wide)):
+    if any(map(table.has, wide)):
         parts = [
             rows.assign(channel=place, contacts=_counts(table, column, decimal))
             for place, column in enumerate(wide)
         ]
         return Listed(table, pd.concat(parts).dropna())
-    channel = _channels(table, scenario) if table.has("channel") else EVERY_CHANNEL
+    channel = channels_of(table, scenario) if table.has("channel") else EVERY_CHANNEL
     return Listed(table, rows.assign(channel=channel, contacts=_counts(table, "contacts", decimal)))
 
 
@@ -77,18 +75,6 @@ def read_contacts_by_hand(role: str, source: ListSource, scenario: Scenario, log
         problem = "has an earlier row that differs. Keep one of them."
         listed.table.refuse("customer_id", repeated.groupby(level=0).any(), problem)
     return Listed(listed.table, distinct)
-
-
-def _channels(table: Table, scenario: Scenario) -> cells.Column:
-    places = {name: place for place, name in enumerate(scenario.channels)}
-    known = dict.fromkeys(WORDS_FOR_EVERY, EVERY_CHANNEL)
-    known |= {label: places[name] for label, name in scenario.channel_of_label().items()}
-    known |= places
-    channel = cells.folded(table, "channel").map(cells.by_label(known))
-    if channel.isna().any():
-        cure = f"Write one of {', '.join(places)}, or leave it empty for all of them."
-        table.refuse("channel", channel.isna(), f"is not a channel. {cure}")
-    return channel.astype("int64")
 
 
 def _counts(table: Table, column: str, decimal: str | None) -> cells.Column:

@@ -1,6 +1,6 @@
 """Every table that a scenario names, read and checked against the others."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +10,14 @@ import pandas as pd
 from outlay.errors import InputError
 from outlay.estimators.arrays import Floats
 from outlay.memory import release_memory
-from outlay.reading import cells
+from outlay.reading.barring import Barred, find_barred
+from outlay.reading.columns import shared_ids
+from outlay.reading.constant_columns import with_constant_columns
 from outlay.reading.contact_log import ContactLog
-from outlay.reading.contacts import read_contacts
+from outlay.reading.contacts import read_contacts, refuse_idle_channels
 from outlay.reading.ids import Ids, find_ids
-from outlay.reading.tables import Table, read_table
+from outlay.reading.preferences import find_preferences
+from outlay.reading.tables import Table, open_table, read_opened
 from outlay.reading.traits import Traits, read_traits
 from outlay.reading.transactions import PurchaseLog, read_transactions
 from outlay.scenarios.data import Columns
@@ -29,6 +32,8 @@ class Logs:
     customers: Traits | None
     inputs: dict[str, Any]
     ids: Ids
+    # What columns such as "Do Not Call" say. A fit that lacks it has them in its customers table.
+    preferences: pd.DataFrame | None = None
 
     @property
     def traits(self) -> Floats:
@@ -37,44 +42,56 @@ class Logs:
         )
 
     def to_keep(self) -> "Logs":
-        """As a fit stores them: without the item lines, which only wallets need."""
-        purchases, traits = (
-            replace(self.purchases, lines=self.purchases.lines.iloc[:0].copy()),
-            self.customers,
-        )
-        if traits:
-            columns = [cells.of_one_type(column) for _, column in traits.table.frame.items()]
-            frame = pd.concat(columns, axis=1).set_axis(traits.table.frame.columns, axis=1)
-            traits = replace(traits, table=replace(traits.table, frame=frame, excluded={}))
-        return replace(self, purchases=purchases, customers=traits)
+        """As a fit holds them: without the item lines, which only wallets need."""
+        lines = self.purchases.lines.iloc[:0].copy()
+        return replace(self, purchases=replace(self.purchases, lines=lines))
+
+    def barred(self, scenario: Scenario) -> Barred:
+        preferences = self.preferences
+        if preferences is None:
+            tables = {"customers": self.customers.table} if self.customers else {}
+            preferences = find_preferences(tables, self.ids)
+        return find_barred(scenario, self.ids, preferences, self.purchases.account)
 
 
 def read_tables(
-    scenario: Scenario, roles: Iterable[str] = Columns.model_fields
+    scenario: Scenario,
+    roles: Collection[str] = Columns.model_fields,
+    traits: Collection[str] | None = None,
 ) -> dict[str, Table]:
     """Of these roles and any id map, with every id spelled as the purchase log spells it.
 
-    Contacts are read only where there are channels for them to inform.
+    Contacts are read only where there are channels for them to inform. `traits` are those of an
+    earlier fit, which these rows may be too few to show as such.
     """
     data = scenario.data
     sources = simulate_firm(data.simulation).tables if data.simulation else dict(data)
-    wanted = [
-        role
-        for role in (*roles, "id_map")
-        if sources.get(role) is not None and (role != "contacts" or scenario.channels)
-    ]
-    tables = {}
-    for role in wanted:
-        release_memory()
-        tables[role] = read_table(role, sources.pop(role), data)
-    owner = next((role for role in ("transactions", "holdings") if role in tables), None)
-    if owner is None or len(tables) == 1:
-        return tables
-    ids = find_ids(tables, data)
-    return {
-        role: table if role in (owner, "id_map") else ids.match(table)
-        for role, table in tables.items()
+    roles = [*roles, "id_map", *["order_lines"] * ("transactions" in roles)]
+    opened = {}
+    for role in roles:
+        if sources.get(role) is not None and (role != "contacts" or scenario.channels):
+            release_memory()
+            opened[role] = open_table(role, sources.pop(role), data)
+    lines = read_opened(opened.pop("order_lines"), data) if "order_lines" in opened else None
+    owner = next((role for role in ("transactions", "holdings") if role in opened), None)
+    shared = {}
+    if owner and "id_map" not in opened:
+        shared = shared_ids({role: opened[role][0][:2] for role in [owner, *opened]})
+    tables = {
+        role: read_opened(parts, data, shared.get(role), lines if role == "transactions" else None)
+        for role, parts in opened.items()
     }
+    if owner and len(tables) > 1:
+        ids = find_ids(tables, data)
+        tables |= {
+            role: ids.match(tables[role]) for role in tables if role not in (owner, "id_map")
+        }
+    if "transactions" in tables and "customers" in roles:
+        customers = with_constant_columns(
+            tables["transactions"], tables.get("customers"), data, traits
+        )
+        tables |= {"customers": customers} if customers else {}
+    return tables
 
 
 def read_logs(
@@ -95,6 +112,8 @@ def read_logs(
     if "contacts" in tables:
         contacts = read_contacts(tables["contacts"], scenario, purchases)
         inputs["contacts"] = contacts.account
+        if not fitted:  # a few customers' contacts need not use every channel
+            refuse_idle_channels(tables["contacts"], scenario, contacts.account["unknown_labels"])
     traits = None
     if "customers" in tables:
         traits = read_traits(tables["customers"], purchases.buyers)
@@ -102,4 +121,4 @@ def read_logs(
     ids = find_ids(tables, scenario.data)
     if ids.account:
         inputs["id_map"] = ids.account
-    return Logs(purchases, contacts, traits, inputs, ids)
+    return Logs(purchases, contacts, traits, inputs, ids, find_preferences(tables, ids))

@@ -20,7 +20,8 @@ def without_overlaps(table: Table, data: Data) -> Table:
         return table
     rows, part = _comparable(table), table.part_numbers()
     keys = [*EVENT, "category"] if table.role in ("holdings", "survey") else EVENT
-    event = rows.groupby([key for key in keys if key in rows], dropna=False).ngroup()
+    rows["returns"] = table.of_returns()
+    event = rows.groupby([key for key in (*keys, "returns") if key in rows], dropna=False).ngroup()
     same = rows.groupby(list(rows), dropna=False).ngroup()
     copy = part.groupby([same, part]).cumcount()
     again = pd.concat([same, copy], axis=1).duplicated()

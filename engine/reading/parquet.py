@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from outlay.reading.limits import check_rows
 
 # Their folders also keep the files of rows that have since been changed or deleted.
 VERSIONED_TABLES = ("_delta_log", ".hoodie")
+NO_PARTS = [".", "_", "~$", "desktop.ini", "Desktop.ini", "Thumbs.db", "Icon\r"]
 # These keep long integer ids exact beside missing ones.
 NULLABLE = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}
 
@@ -33,7 +34,8 @@ def read_parquet(name: str, content: bytes) -> pd.DataFrame:
     with _whole(name):
         file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
         check_rows(name, file.metadata.num_rows)
-        return _read(pyarrow.BufferReader(content), file.schema_arrow)
+        schema = _with_types(file.schema_arrow, _compact)
+        return _as_frame(pyarrow.parquet.read_table(pyarrow.BufferReader(content), schema=schema))
 
 
 def read_parts(folder: Path) -> tuple[pd.DataFrame, str]:
@@ -43,48 +45,41 @@ def read_parts(folder: Path) -> tuple[pd.DataFrame, str]:
             f"{folder}: this is a Delta or Hudi table, whose files may hold deleted rows. Export "
             "it as plain Parquet."
         )
-    # A linked folder is not searched, so it counts as a part, and is refused.
-    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    inside = sorted(path.relative_to(folder) for path in files)
-    parts = [path for path in inside if not any(map(_is_hidden, path.parts))]
-    if not parts:
+    root = folder.absolute()
+    with _whole(folder):
+        found = pyarrow.dataset.dataset(root, pyarrow.schema([]), ignore_prefixes=NO_PARTS)
+    if not found.files:
         raise InputError(f"{folder}: this folder has no Parquet file. Give the path of your table.")
-    digest, schemas, rows = hashlib.sha256(), [], 0
-    for part in parts:
+    if len({Path(file).resolve() for file in found.files}) < len(found.files):
+        raise InputError(f"{folder}: a link in it leads to parts that it already has. Remove it.")
+    digest, schemas, columns, rows = hashlib.sha256(), [], [], 0
+    for fragment in found.get_fragments():
+        part = Path(fragment.path).relative_to(root)
         with _whole(folder / part):
-            file = pyarrow.parquet.ParquetFile(folder / part)
-        schemas.append(file.schema_arrow)
-        check_rows(str(folder), rows := rows + file.metadata.num_rows)
-        if odd := _columns(schemas[-1], part) ^ _columns(schemas[0], parts[0]):
+            schemas.append(_with_types(fragment.physical_schema, _unpacked))
+        check_rows(str(folder), rows := rows + fragment.metadata.num_rows)
+        keys = [name.partition("=")[0] for name in part.parent.parts if "=" in name]
+        # Less the row numbers that pandas and Dask store.
+        columns.append({name for name in [*schemas[-1].names, *keys] if not name.startswith("__")})
+        if odd := columns[-1] ^ columns[0]:
             raise InputError(
-                f'{folder / part} and {parts[0]}: only one has the column "{min(odd)}". Give every '
-                "part the same columns."
+                f'{folder / part} and an earlier part: only one has the column "{min(odd)}". Give '
+                "every part the same columns."
             )
         digest.update(f"{part.as_posix()}\0".encode() + read_bytes(folder / part))
     # Left to guess, Arrow would read the keys 007 and 7 as one number.
-    keys = {key: pyarrow.string() for key in _keys(parts[0]) if key not in schemas[0].names}
-    hive = pyarrow.dataset.partitioning(pyarrow.schema(keys), flavor="hive")
+    named = pyarrow.schema({key: pyarrow.string() for key in keys if key not in schemas[0].names})
     try:
-        plain = [_with_types(schema, _unpacked) for schema in schemas]
-        schema = pyarrow.unify_schemas([*plain, hive.schema], promote_options="permissive")
-        kept = [name for name in schema.names if name in _columns(schemas[0], parts[0])]
-        paths = [str(folder / part) for part in parts]
-        return _read(paths, schema, columns=kept, partitioning=hive), digest.hexdigest()
+        schema = pyarrow.unify_schemas([*schemas, named], promote_options="permissive")
+        table = pyarrow.parquet.read_table(
+            found.files,
+            schema=_with_types(schema, _compact),
+            columns=[name for name in schema.names if name in columns[0]],
+            partitioning=pyarrow.dataset.partitioning(named, flavor="hive"),
+        )
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{folder}: its parts do not make one table ({error}).") from None
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "_")) and "=" not in name
-
-
-def _keys(part: Path) -> list[str]:
-    return [name.partition("=")[0] for name in part.parent.parts if "=" in name]
-
-
-def _columns(schema: Any, part: Path) -> set[str]:
-    """Less the row numbers that pandas and Dask store."""
-    return {name for name in [*schema.names, *_keys(part)] if not name.startswith("__")}
+    return _as_frame(table), digest.hexdigest()
 
 
 def _with_types(schema: Any, change: Any) -> Any:
@@ -92,20 +87,30 @@ def _with_types(schema: Any, change: Any) -> Any:
 
 
 def _unpacked(kind: Any) -> Any:
-    return kind.value_type if types.is_dictionary(kind) else kind
+    """The type of its values: JSON is text, and a UUID is its bytes."""
+    return kind.value_type if types.is_dictionary(kind) else getattr(kind, "storage_type", kind)
 
 
 def _compact(kind: Any) -> Any:
     """Types that pandas need not hold as one object for each cell."""
-    kind = _unpacked(kind)
-    if types.is_string(kind) or types.is_large_string(kind):
-        return pyarrow.dictionary(pyarrow.int32(), kind)
-    if types.is_decimal(kind) and kind.scale > 0:
-        return pyarrow.float64()
-    return pyarrow.timestamp("s") if types.is_date(kind) else kind
+    plain = _unpacked(kind)
+    if plain is not kind and not types.is_dictionary(kind):
+        return plain
+    if types.is_string(plain) or types.is_large_string(plain):
+        return pyarrow.dictionary(pyarrow.int32(), plain)
+    return pyarrow.timestamp("s") if types.is_date(plain) else plain
 
 
-def _read(source: Any, schema: Any, **options: Any) -> pd.DataFrame:
-    table = pyarrow.parquet.read_table(source, schema=_with_types(schema, _compact), **options)
+def _as_frame(table: Any) -> pd.DataFrame:
+    for place, field in enumerate(table.schema):
+        if types.is_decimal(field.type):
+            table = table.set_column(place, field.name, _exactly(table[place]))
     frame: pd.DataFrame = table.to_pandas(types_mapper=NULLABLE.get, split_blocks=True)
     return frame
+
+
+def _exactly(decimals: Any) -> Any:
+    """Whole ones may be ids, which a float would blur."""
+    with suppress(pyarrow.ArrowInvalid):
+        return decimals.cast(pyarrow.decimal256(76, 0)).cast(pyarrow.string())
+    return decimals.cast(pyarrow.float64())

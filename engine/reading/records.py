@@ -4,14 +4,13 @@ import re
 
 import pandas as pd
 
-from outlay.reading import cells
-from outlay.reading.table import Mask, Table
+from outlay.reading import cells, date_forms
+from outlay.reading.table import Column, Mask, Table
 
 TOTAL = r"(.* )?((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totaal|totale)\b.*"
 ONLY_TOTAL = r"(grand )?totals?:?|sum:?|summe|gesamt|`+"
-UNDATED = rf"\D*|{TOTAL}|[a-z]+ [a-z]+ [a-z].*|[a-z]+ed\b.*"
-CLOSING_ROWS = 10
-NOTE = r".*[a-z].* .*|`+"
+CLOSING_ROWS = 15
+NOTE = r".*[a-z].*[ :].*|[a-z]+|`+"
 HEADER, UNITS, SUMMARY = NOT_RECORDS = ("header again", "units", "total or note")
 FIGURES = ("amount", "unit_price", "count", "inside", "outside")
 
@@ -19,20 +18,23 @@ FIGURES = ("amount", "unit_price", "count", "inside", "outside")
 def only_records(table: Table) -> Table:
     """For one file. Empty rows are dropped, and the others stay in the account."""
     index, odd = table.frame.index, table
-    if table.has("customer_id"):  # only a row with an odd id, or one at either end, is looked at
+    if table.has("customer_id"):  # only a row that is odd, or at either end, is looked at
         odd_id = f"|{TOTAL}|{re.escape(table.headers['customer_id'])}"
-        ends = index.isin([*index[:2], *index[-CLOSING_ROWS:]])
-        odd = table.only(cells.matches(table.column("customer_id"), odd_id) | ends)
+        chosen = cells.matches(table.column("customer_id"), odd_id)
+        chosen |= index.isin([*index[:2], *index[-CLOSING_ROWS:]])
+        odd = table.only(
+            chosen | cells.blank(table.column("date")) if table.has("date") else chosen
+        )
     blank = odd.frame
     for place in range(blank.shape[1]):
-        blank = blank[cells.matches(blank.iloc[:, place], "")]
+        blank = blank[cells.blank(blank.iloc[:, place])]
     table, odd = (rows.only(~_among(rows, blank.index)) for rows in (table, odd))
     if odd.frame.empty or not table.has("customer_id"):
         return table
     again = [cells.matches(odd.frame[name], re.escape(name)) for name in odd.headers.values()]
     reasons = {HEADER: pd.concat(again, axis=1).all(axis=1), UNITS: _units(table)}
     if table.has("date"):
-        reasons[SUMMARY] = _totals(odd, table.frame.index)
+        reasons[SUMMARY] = _notes(odd, table)
     elif table.role in ("customers", "survey") or any(map(table.has, FIGURES)):
         # With no date to tell them apart, only the last row is a total and not a firm named Total.
         last = odd.frame.index == table.frame.index[-1]
@@ -41,6 +43,30 @@ def only_records(table: Table) -> Table:
         if chosen.any():
             table = table.without(reason, _among(table, chosen.index[chosen]))
     return table
+
+
+def undated(dates: Column, among: Column) -> Mask:
+    """Cells that are not shaped as the dates `among` a column's first cells are."""
+
+    def shaped(written: Column) -> Column:
+        return cells.shapes(date_forms.without_time(written))
+
+    sample = cells.as_text(among.head(cells.SAMPLE_ROWS))
+    sizes = shaped(
+        sample[sample.str.contains(r"\d\d.*\d\d|\d\D+\d.*\d|[a-zA-Z]-\d\d")]
+    ).value_counts()
+    usual = sizes.index[sizes >= sizes.max() / 2]
+    return cells.from_text(dates, lambda written: ~shaped(written).isin(usual))
+
+
+def filled(frame: pd.DataFrame) -> pd.DataFrame:
+    blank = pd.concat([cells.blank(values) for _, values in frame.items()], axis=1)
+    return ~blank.set_axis(frame.columns, axis=1)
+
+
+def labelled_as_totals(frame: pd.DataFrame) -> Mask:
+    found = [cells.matches(values, TOTAL) for _, values in frame.items()]
+    return pd.concat(found, axis=1).any(axis=1)
 
 
 def _among(table: Table, rows: pd.Index) -> Mask:
@@ -56,16 +82,16 @@ def _units(table: Table) -> Mask:
     return pd.Series([is_units], table.frame.index[:1])
 
 
-def _totals(table: Table, every_row: pd.Index) -> Mask:
-    """Undated rows that are labelled as totals, or that close the file and name no customer."""
-    undated = cells.matches(table.column("date"), UNDATED)
-    closing = undated.reindex(every_row[-CLOSING_ROWS:], fill_value=False)[::-1].cummin()
-    table = table.only(undated)
-    written = [cells.as_text(values) for _, values in table.frame.items()]
-    labelled = pd.concat([cells.matches(values, TOTAL) for values in written], axis=1).any(axis=1)
-    alone = pd.concat([values != "" for values in written], axis=1).sum(axis=1) == 1
-    ids = cells.text(table, "customer_id")
-    no_record = (ids == "") | (alone & cells.matches(written[0], NOTE))
-    return (labelled & cells.matches(ids, f"|{TOTAL}")) | (
-        no_record & _among(table, closing.index[closing])
-    )
+def _notes(odd: Table, table: Table) -> Mask:
+    """Rows with no date or no money: totals, lone cells, and what closes the file in words."""
+    lacking = no_date = undated(odd.column("date"), table.column("date"))
+    for column in filter(odd.has, ("amount", "unit_price")):
+        lacking = lacking | cells.blank(odd.column(column))
+    odd, no_date = odd.only(lacking), no_date[lacking]
+    ids, closing_rows = cells.text(odd, "customer_id"), table.frame.index[-CLOSING_ROWS:]
+    alone = (filled(odd.frame).sum(axis=1) == 1) & (odd.frame.shape[1] > 2)
+    totals = no_date & labelled_as_totals(odd.frame) & cells.matches(ids, f"|{TOTAL}")
+    once = ids.map(table.column("customer_id").value_counts()).astype(float) <= 2
+    words = ((ids == "") & no_date) | (cells.matches(ids, NOTE) & once)
+    closing = (words | alone | totals).reindex(closing_rows, fill_value=False)[::-1].cummin()
+    return alone | totals | _among(odd, closing.index[closing])

@@ -3,11 +3,12 @@
 import gzip
 import hashlib
 import io
+import uuid
 import zlib
 from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -28,12 +29,14 @@ class Loaded(NamedTuple):
     name: str
     frame: pd.DataFrame  # indexed by row number
     sha256: str
+    is_grid: bool = False  # a text file or a sheet, as people lay out and edit
 
 
-def load(origin: Origin, wanted: Wanted, encoding: str | None) -> Loaded:
+def load(origin: Origin, role: str, encoding: str | None, wanted: Wanted | None) -> Loaded:
+    """With nothing `wanted`, a text file or a sheet gives all its rows, under numbers."""
     if isinstance(origin, Path | File):
         return _load_file(origin, wanted, encoding)
-    name = f"the {wanted.role} {'query' if isinstance(origin, Query) else 'DataFrame'}"
+    name = f"the {role} {'query' if isinstance(origin, Query) else 'DataFrame'}"
     frame = read_query(name, origin) if isinstance(origin, Query) else origin
     check_rows(name, len(frame))
     frame = _numbered(frame)
@@ -47,7 +50,7 @@ def load(origin: Origin, wanted: Wanted, encoding: str | None) -> Loaded:
     return Loaded(name, frame, digest.hexdigest())
 
 
-def _load_file(origin: Path | File, wanted: Wanted, encoding: str | None) -> Loaded:
+def _load_file(origin: Path | File, wanted: Wanted | None, encoding: str | None) -> Loaded:
     """A file's kind is told by its first bytes, as exports are often misnamed."""
     path, sheet = (origin.file, origin.sheet) if isinstance(origin, File) else (origin, None)
     name = f"{path}, sheet {sheet}" if sheet else str(path)
@@ -63,10 +66,10 @@ def _load_file(origin: Path | File, wanted: Wanted, encoding: str | None) -> Loa
     elif sheet:
         raise InputError(f"{path}: not a workbook, so it has no sheets. Remove sheet.")
     elif content.startswith(PARQUET):
-        frame = _numbered(read_parquet(name, content))
+        return Loaded(name, _numbered(read_parquet(name, content)), sha256)
     else:
         frame = read_delimited(name, content, encoding, wanted)
-    return Loaded(name, frame, sha256)
+    return Loaded(name, frame, sha256, is_grid=True)
 
 
 def file_content(path: Path) -> bytes:
@@ -95,5 +98,20 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
         if values.dtype == object or (packed and not pd.api.types.is_string_dtype(levels)):
             # Each cell keeps its type, but lists and JSON count as text.
             cells = [cell if isinstance(cell, Hashable) else str(cell) for cell in values]
-            frame.isetitem(place, pd.Series(cells, dtype=object).array)
+            frame.isetitem(place, pd.Series(_without_bytes(cells), dtype=object).array)
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _without_bytes(cells: list[Any]) -> list[Any]:
+    """As text if they all are text, and otherwise as a UUID or in hexadecimal."""
+    binary = {bytes(cell) for cell in cells if isinstance(cell, bytes | memoryview)}
+    if not binary:
+        return cells
+    spelled = {cell: cell.decode(errors="surrogateescape") for cell in binary}
+    if not all(map(str.isprintable, spelled.values())):
+        spelled = {
+            cell: str(uuid.UUID(bytes=cell)) if len(cell) == 16 else cell.hex() for cell in binary
+        }
+    return [
+        spelled[bytes(cell)] if isinstance(cell, bytes | memoryview) else cell for cell in cells
+    ]

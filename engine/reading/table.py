@@ -14,6 +14,7 @@ Mask: TypeAlias = "pd.Series[bool]"
 
 # Where files are stacked, a row's label is its number plus this much for each earlier file.
 ROWS_A_PART = 10**9
+SAMPLE_ROWS = 5000
 
 
 class AmbiguousError(InputError):
@@ -27,6 +28,8 @@ class Part:
     name: str
     date_format: str | None
     decimal: str | None
+    time_zone: str | None = None
+    kind: str | None = None  # of a purchase log's rows, where the scenario states it
 
 
 @dataclass(frozen=True)
@@ -66,11 +69,29 @@ class Table:
         """Names for more of its headers, so that their cells can be read."""
         return replace(self, headers=self.headers | headers)
 
+    def head(self) -> "Table":
+        """Enough rows to show how it is laid out."""
+        return replace(self, frame=self.frame.head(SAMPLE_ROWS))
+
+    def holding(self, values: Column) -> "Table":
+        """That column alone, under its own header."""
+        return replace(self, frame=values.to_frame(), headers={str(values.name): str(values.name)})
+
+    def others(self) -> list[str]:
+        """The headers that are none of our columns, and that only one column has."""
+        single = self.frame.columns.drop_duplicates(keep=False)
+        return [header for header in single if header and header not in self.headers.values()]
+
     def rows_where(self, everywhere: bool) -> Mask:
         return pd.Series(everywhere, index=self.frame.index, dtype=bool)
 
     def part_numbers(self) -> "pd.Series[int]":
         return self.frame.index.to_series() // ROWS_A_PART
+
+    def of_returns(self) -> Mask:
+        """The rows of the parts that hold returns."""
+        numbers = [number for number, part in enumerate(self.parts) if part.kind == "returns"]
+        return self.part_numbers().isin(numbers) if numbers else self.rows_where(False)
 
     def by_part(self, column: str) -> Iterator[tuple[Part, "Table"]]:
         """That column alone, file by file."""
@@ -94,13 +115,16 @@ class Table:
     def refuse(
         self, column: str, bad: Mask, problem: str, error: type[InputError] = InputError
     ) -> NoReturn:
-        """Name the first of the bad rows."""
+        raise error(self.fault(column, bad, problem))
+
+    def fault(self, column: str, bad: Mask, problem: str) -> str:
+        """Names the first of the bad rows."""
         label = int(bad.index.to_numpy()[bad.argmax()])
         value = self.column(column).loc[label]
         part, row = divmod(label, ROWS_A_PART)
         shown = "an empty cell" if pd.isna(value) or value == "" else f'"{str(value)[:60]}"'
         others = f" {bad.sum() - 1:,} more rows have this fault." if bad.sum() > 1 else ""
-        raise error(
+        return (
             f'{self.parts[part].name}, row {row}, column "{self.headers[column]}": {shown} '
             f"{problem}{others}"
         )

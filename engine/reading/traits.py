@@ -1,5 +1,6 @@
 """Customers' traits, as standardised columns that may explain their pace, size and response."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,9 +10,11 @@ from scipy.special import ndtri
 
 from outlay.estimators.arrays import Floats
 from outlay.estimators.purchases.paper.spells import Trait
-from outlay.reading import cells, number_forms
+from outlay.reading import cells
 from outlay.reading.headers import plain
 from outlay.reading.ledger import Ledger
+from outlay.reading.personal import MOSTLY, is_personal, share_of_numbers
+from outlay.reading.preferences import says_who_may_be_contacted
 from outlay.reading.tables import Table
 
 MOST_LEVELS = 12
@@ -41,11 +44,24 @@ def one_row_each(table: Table, customers: pd.Index) -> Ledger:
     return ledger
 
 
-def customer_rows(table: Table, customers: pd.Index) -> tuple[pd.DataFrame, Ledger]:
-    """The table's other columns, in alphabetical order, with a row for each of these customers."""
+def customer_rows(
+    table: Table, customers: pd.Index, fitted: Collection[str] | None = None
+) -> tuple[pd.DataFrame, Ledger]:
+    """The columns that may be traits, or that were `fitted` as such, in alphabetical order.
+
+    There is a row for each of these customers.
+    """
     ledger = one_row_each(table, customers)
     table = ledger.remaining()
     frame = table.frame.drop(columns=table.headers["customer_id"])
+
+    def is_trait(header: str, values: cells.Column) -> bool:
+        if fitted is not None:
+            return plain(header) in map(plain, fitted)
+        barred = is_personal(header, values) or says_who_may_be_contacted(header, values)
+        return header in table.headers.values() or not barred
+
+    frame = frame.loc[:, [is_trait(str(header), values) for header, values in frame.items()]]
     for place, (header, values) in enumerate(frame.items()):
         single = replace(table, frame=values.to_frame(), headers={"trait": str(header)})
         frame.isetitem(place, _plainly(single).array)
@@ -60,15 +76,12 @@ def _plainly(table: Table) -> cells.Column:
         return values
     written = cells.as_text(values)
     known = ~written.str.casefold().isin(cells.UNKNOWN)
-    sizes = written[known].value_counts()
-    digits, _ = number_forms.undress(pd.Series(sizes.index))
-    readings = number_forms.readings(digits, ".,").values()
-    readable = max(sizes[read.notna().to_numpy()].sum() for read in readings)
-    if readable <= 0.9 * known.sum() or written[known].str.fullmatch("[0-9]+").all():
+    readable = share_of_numbers(written)
+    if readable <= MOSTLY or written[known].str.fullmatch("[0-9]+").all():
         return _with_one_spelling(written)
     numbers = cells.numbers(table, "trait", None, table.rows_where(True))
     unread = numbers.isna() & known
-    if unread.any() and readable == known.sum():  # the stated decimal mark is not this column's
+    if unread.any() and readable == 1:  # the stated decimal mark is not this column's
         table.refuse("trait", unread, cells.NOT_A_NUMBER)
     return numbers
 
@@ -106,7 +119,10 @@ def read_traits(table: Table, buyers: pd.Index) -> Traits:
 
 def encode_like(table: Table, buyers: pd.Index, fitted: Traits, fitted_buyers: pd.Index) -> Floats:
     """Other customers, in the fit's columns: each takes the codes of those with the same value."""
-    own, theirs = customer_rows(table, buyers)[0], customer_rows(fitted.table, fitted_buyers)[0]
+    own, theirs = (
+        customer_rows(*given, fitted.account["traits"])[0]
+        for given in ((table, buyers), (fitted.table, fitted_buyers))
+    )
     headers, columns = {plain(header): header for header in own.columns}, []
     for name in fitted.account["traits"]:
         known = cells.as_text(theirs[name])

@@ -1,6 +1,6 @@
 """The purchase log, as one purchase a customer and period, with returns netted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,26 @@ from outlay.estimators.arrays import starts_from
 from outlay.estimators.purchases.history import Purchases
 from outlay.reading import cells
 from outlay.reading.amounts import enter_amounts
-from outlay.reading.filters import doubtful_labels
+from outlay.reading.continuity import STRAY, UNOBSERVED, examine
+from outlay.reading.filters import idle_filters
+from outlay.reading.identities import anonymous_ids
 from outlay.reading.ledger import Ledger
 from outlay.reading.milestones import Milestones, find_milestones
 from outlay.reading.netting import merge_and_net
-from outlay.reading.periods import DAY, Periods, find_periods, longest_lull
+from outlay.reading.periods import (
+    DAY,
+    DAY_NUMBERS,
+    Periods,
+    day_numbers,
+    find_periods,
+    longest_lull,
+    one_date_a_period,
+)
 from outlay.reading.tables import Table
 from outlay.scenarios.data import Data
 
 LONGEST_LOG_YEARS = 40
 FEWEST_REPEAT_PURCHASES = 10
-PLACEHOLDER = r"n/?a|nan|null|none|unknown|anonymous|guest|cash|walk.?in|\(blank\)|-1?|0+(\.0)?"
-
-Calendar = tuple[Periods, pd.Timestamp, pd.Timestamp]  # with its first and last days
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class PurchaseLog:
             starts_from(np.bincount(self.rows["customer"])),
             self.periods.index(pd.DatetimeIndex(self.rows["date"])),
             self.rows[measure].to_numpy(dtype=float, copy=True),
-            self.periods.of(self.ends) + 1,
+            self.periods.through(self.ends),
             self.periods.days,
         )
 
@@ -67,20 +74,20 @@ def read_transactions(
     # Numbers in the ids' order sort and group far faster than the ids.
     packed = ledger.rows.pop("customer_id").cat
     ids, ledger.rows["customer"] = pd.Index(packed.categories, name="customer_id"), packed.codes
-    nobody = ids.isin(["", *_anonymous_ids(ledger, ids, data)])
+    nobody = ids.isin(["", *anonymous_ids(ledger, ids, data)])
     unnamed = nobody[ledger.rows["customer"]]
 
-    latest = ledger.rows["date"].max()
     amounts = ledger.rows[["amount"]].assign(anonymous=ledger.rows["amount"].where(unnamed, 0.0))
     booked = amounts.groupby(ledger.rows["date"]).sum()
     as_of = pd.Timestamp(data.as_of) if data.as_of else None
     if as_of:
         ledger.drop("after as_of", ledger.rows["date"] > as_of)
     ledger.drop("no customer", pd.Series(nobody[ledger.rows["customer"]], ledger.rows.index))
+    periods, ends = _keep_to_a_calendar(ledger, data, booked.index.max(), fitted)
     everyone = ids[np.bincount(ledger.rows["customer"], minlength=len(ids)) > 0]
     window_opens = None
     if data.window_months:
-        window_opens = (as_of or latest) + DAY - pd.DateOffset(months=data.window_months)
+        window_opens = (as_of or ends) + DAY - pd.DateOffset(months=data.window_months)
         ledger.drop("before the window", ledger.rows["date"] < window_opens)
     if fitted:
         ledger.drop("before the fit's log", ledger.rows["date"] < fitted.begins)
@@ -94,9 +101,11 @@ def read_transactions(
     ledger.rows["customer"] = (buys.cumsum() - 1)[ledger.rows["customer"]]
     rows, excess = merge_and_net(ledger.rows)
     if fitted:
-        periods, begins, ends = _on_calendar_of(fitted, table, rows, as_of)
+        _refuse_unlike_the_fit(fitted, table, rows)
     else:
-        periods, begins, ends = _own_calendar(ledger, rows, as_of, latest)
+        _refuse_unfit(ledger, rows, as_of)
+        periods = periods.starting(rows["date"].min())
+    begins = fitted.begins if fitted else periods.span(periods.origin, ends)[0]
 
     returned = ledger.rows[ledger.rows["amount"] < 0]
     if excess:
@@ -106,7 +115,7 @@ def read_transactions(
         merged={"rows": len(ledger.rows) - len(returned) - len(rows)},
         netted={"rows": len(returned), "amount": float(returned["amount"].sum()) - excess},
         zero_amounts=int((ledger.rows["amount"] == 0).sum()),
-        **doubtful_labels(table, data),
+        idle_filters=idle_filters(table, data),
         customers=len(everyone),
         grain=periods.grain,
     )
@@ -126,62 +135,93 @@ def read_transactions(
     )
 
 
-def _own_calendar(
-    ledger: Ledger, rows: pd.DataFrame, as_of: pd.Timestamp | None, latest: pd.Timestamp
-) -> Calendar:
-    """Refuses a log that could not be fitted."""
-    table, repeats = ledger.table, int(rows["customer"].duplicated().sum())
-    if repeats < FEWEST_REPEAT_PURCHASES:
-        raise InputError(
-            f"{table.name}: {repeats} repeat purchases"
-            f"{f' up to {as_of:%Y-%m-%d}' if as_of else ''}, and it takes "
-            f"{FEWEST_REPEAT_PURCHASES} to learn how often customers return. Give a longer log."
-            + (f" Rows were set aside: {'; '.join(ledger.set_aside)}." if ledger.set_aside else "")
-        )
-    _refuse_stray_dates(ledger)
-    _refuse_stray_amount(ledger, rows)
-    dates = pd.DatetimeIndex(rows["date"])
-    periods = find_periods(dates)
-    if as_of and as_of - latest > longest_lull(dates):
+def _keep_to_a_calendar(
+    ledger: Ledger, data: Data, latest: pd.Timestamp, fitted: PurchaseLog | None
+) -> tuple[Periods, pd.Timestamp]:
+    """The log's periods and its last day. Rows outside the time that it observed are set aside."""
+    table, as_of = ledger.table, pd.Timestamp(data.as_of) if data.as_of else None
+    bought = ledger.rows[ledger.rows["amount"] >= 0]
+    if bought.empty and fitted:
+        _refuse_unlike_the_fit(fitted, table, bought)
+    elif bought.empty:
+        _refuse_unfit(ledger, bought, as_of)
+    days = pd.unique(
+        bought["customer"].to_numpy(np.int64) * DAY_NUMBERS + day_numbers(bought["date"])
+    )
+    counts = pd.Series((days % DAY_NUMBERS).astype("datetime64[D]")).value_counts().sort_index()
+    dates = pd.DatetimeIndex(counts.index)
+    if not fitted and as_of and as_of - latest > longest_lull(dates):
         raise InputError(
             f"{table.name}: the log ends on {latest:%Y-%m-%d}, long before data.as_of "
             f"({as_of:%Y-%m-%d}), so everyone would seem to have left. Remove as_of, or give "
             "the later rows."
         )
-    begins, ends = periods.span(dates.min(), as_of or dates.max())
-    mid_month = periods.grain == "month" and as_of and not as_of.is_month_end
-    if as_of and mid_month and as_of.day < dates.max().day:
-        ends = as_of - pd.offsets.MonthEnd(1)  # this month's total is dated after as_of
-    return periods, begins, ends
+    periods = fitted.periods if fitted else find_periods(counts, data.grain.get("transactions"))
+    usual = one_date_a_period(counts, periods)
+    if (usual != dates).any() and (not fitted or "transactions" in data.grain):
+        period = pd.Series(
+            periods.counted(pd.DatetimeIndex(ledger.rows["date"])), ledger.rows.index
+        )
+        moved = period.map(usual.groupby(periods.counted(dates)).first())
+        ledger.rows["date"] = moved.fillna(ledger.rows["date"])
+    until = as_of and periods.span(as_of, as_of)[1]
+    if (
+        as_of
+        and periods.grain == "month"
+        and not as_of.is_month_end
+        and as_of.day < usual.max().day
+    ):
+        until = as_of - pd.offsets.MonthEnd(1)  # this month's total is dated after as_of
+    last = dates.max()
+    # The few customers who are scored may all have fallen silent before the fit's log ended.
+    if "transactions" not in data.complete and not (fitted and last <= fitted.ends):
+        found = examine(table, counts, periods.starting(dates.min()), until)
+        last, stopped, stretches = found.last, found.stopped, found.stretches
+        if fitted:
+            last, since = max(last, fitted.ends), f"{fitted.ends:%Y-%m-%d}"
+            stopped = np.append(periods.stopped, stopped[stopped > fitted.ends.value // DAY.value])
+            stretches = [own for own in stretches if own["through"] > since]
+        periods = replace(periods, stopped=stopped)
+        ledger.notes |= {"unobserved": stretches} if stretches else {}
+    ends = until or periods.span(last, max(last, fitted.ends) if fitted else last)[1]
+    if last < dates.max():
+        ledger.drop(STRAY, ledger.rows["date"] > ends)
+    if len(periods.stopped):
+        unseen = ~periods.observes(pd.DatetimeIndex(ledger.rows["date"]))
+        ledger.drop(UNOBSERVED, (ledger.rows["amount"] >= 0) & unseen)
+    return periods, ends
 
 
-def _on_calendar_of(
-    fitted: PurchaseLog, table: Table, rows: pd.DataFrame, as_of: pd.Timestamp | None
-) -> Calendar:
+def _refuse_unfit(ledger: Ledger, purchases: pd.DataFrame, as_of: pd.Timestamp | None) -> None:
+    table, repeats = ledger.table, int(purchases["customer"].duplicated().sum())
+    if repeats < FEWEST_REPEAT_PURCHASES:
+        aside = f" Rows were set aside: {'; '.join(ledger.set_aside)}." * bool(ledger.set_aside)
+        if ledger.set_aside.get("no customer", {"rows": 0})["rows"] > len(purchases):
+            aside += (
+                " If an empty cell means the customer above, set data.fill_down to "
+                f'["{table.headers["customer_id"]}"].'
+            )
+        raise InputError(
+            f"{table.name}: {repeats} repeat purchases"
+            f"{f' up to {as_of:%Y-%m-%d}' if as_of else ''}, and it takes "
+            f"{FEWEST_REPEAT_PURCHASES} to learn how often customers return. Give a longer log."
+            f"{aside}"
+        )
+    dates = ledger.rows["date"]
+    if (stray := dates < dates.max() - LONGEST_LOG_YEARS * 366 * DAY).any():
+        problem = f"is over {LONGEST_LOG_YEARS} years before the last date. Correct or remove it."
+        table.refuse("date", stray, problem)
+    _refuse_stray_amount(ledger, purchases)
+
+
+def _refuse_unlike_the_fit(fitted: PurchaseLog, table: Table, rows: pd.DataFrame) -> None:
     periods, dates = fitted.periods, pd.DatetimeIndex(rows["date"])
     if rows.empty:
         raise InputError(f"{table.name}: it has no purchase from {fitted.begins:%Y-%m-%d} on.")
-    if rows[["customer"]].assign(period=periods.index(dates)).duplicated().any():
+    if rows[["customer"]].assign(period=periods.counted(dates)).duplicated().any():
         raise InputError(
             f"{table.name}: the fit is of one total a {periods.grain}. Add these rows up likewise."
         )
-    return periods, *periods.span(fitted.begins, as_of or max(fitted.ends, dates.max()))
-
-
-def _anonymous_ids(ledger: Ledger, ids: pd.Index, data: Data) -> list[str]:
-    """An id such as NULL or guest is no customer if it has far more rows than any who is."""
-    if data.anonymous_ids is not None:
-        return [label.strip() for label in data.anonymous_ids]
-    sizes = pd.Series(np.bincount(ledger.rows["customer"], minlength=len(ids)), ids)
-    sizes = sizes[(sizes > 0) & (ids != "")]
-    doubtful = cells.matches(sizes.index.to_series(), PLACEHOLDER)
-    most = sizes[~doubtful].max()
-    shared = doubtful & (sizes > 2 * most)
-    doubtful &= (sizes.index != "0") | (sizes > most)  # ids may simply count from zero
-    for note, chosen in (("anonymous_ids", shared), ("doubtful_ids", doubtful & ~shared)):
-        if chosen.any():
-            ledger.notes[note] = sizes.index[chosen].tolist()
-    return list(sizes.index[shared])
 
 
 def _before_any_purchase(rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -200,22 +240,3 @@ def _refuse_stray_amount(ledger: Ledger, purchases: pd.DataFrame) -> None:
             "out under [data.exclude.transactions]."
         )
         ledger.table.refuse(column, amounts == amounts.max(), problem)
-
-
-def _refuse_stray_dates(ledger: Ledger) -> None:
-    """One mistyped year would otherwise add years of silence to every customer."""
-    dates = ledger.rows["date"]
-    low, high = dates.quantile([0.03, 0.97], interpolation="nearest")
-    usual = pd.DatetimeIndex(dates[dates.between(low, high)])
-    lull = max(longest_lull(usual), 180 * DAY)
-    distinct = dates.drop_duplicates().sort_values()
-    run = (distinct.diff() > lull).cumsum()
-    main = distinct[run == run[distinct == low].iloc[0]]
-    stray = dates > main.max()
-    if stray.any():
-        problem = f"is long after the other dates, which end on {main.max():%Y-%m-%d}."
-        ledger.table.refuse("date", stray, f"{problem} Correct it, or set data.as_of.")
-    stray = dates < dates.max() - LONGEST_LOG_YEARS * 366 * DAY
-    if stray.any():
-        problem = f"is over {LONGEST_LOG_YEARS} years before the last date. Correct or remove it."
-        ledger.table.refuse("date", stray, problem)

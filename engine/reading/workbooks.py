@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks, whose cells keep their types."""
 
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,13 +12,14 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from outlay.errors import InputError
 from outlay.reading.headers import SEARCHED_ROWS, Wanted, plain
-from outlay.reading.limits import MOST_CELLS_IN_A_SHEET, check_bytes
+from outlay.reading.sheet_xml import prepared
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # A sheet can be the table only if it has one column of each group.
 NEEDED = {
     "transactions": [{"customer_id"}, {"date"}, {"amount", "unit_price"}],
     "contacts": [{"customer_id"}, {"date"}, {"channel"}],
+    "order_lines": [{"order_id"}, {"amount", "unit_price"}],
     "holdings": [{"customer_id"}, {"inside"}],
 }
 
@@ -31,8 +31,7 @@ def is_workbook(content: bytes) -> bool:
 @contextmanager
 def _opened(name: str, content: bytes) -> Iterator[CalamineWorkbook]:
     try:
-        if content.startswith(ZIP):
-            _check_size(name, content)
+        content = prepared(name, content) if content.startswith(ZIP) else content
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             yield book
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
@@ -42,49 +41,41 @@ def _opened(name: str, content: bytes) -> Iterator[CalamineWorkbook]:
         ) from None
 
 
-def _check_size(name: str, content: bytes) -> None:
-    """A sheet is held as a full grid, so one stray cell far out would exhaust the memory."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_bytes(name, sum(entry.file_size for entry in archive.infolist()), len(content))
-        for entry in archive.namelist():
-            with archive.open(entry) as member:
-                corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', member.read(2000))
-            if corner:
-                letters = reversed(corner[1])
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(letters))
-                if width * int(corner[2]) > MOST_CELLS_IN_A_SHEET:
-                    raise InputError(
-                        f"{name}: a sheet reaches cell {(corner[1] + corner[2]).decode()}, past "
-                        f"the limit of {MOST_CELLS_IN_A_SHEET:,} cells. Delete the rows and "
-                        "columns beyond the table."
-                    )
-
-
-def _visible(book: CalamineWorkbook) -> list[str]:
+def _titles(book: CalamineWorkbook, hidden_too: bool = False) -> list[str]:
     return [
         sheet.name
         for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        if sheet.typ == SheetTypeEnum.WorkSheet
+        and (hidden_too or sheet.visible == SheetVisibleEnum.Visible)
     ]
 
 
 def sheet_names(name: str, content: bytes) -> list[str]:
     with _opened(name, content) as book:
-        return _visible(book)
+        return _titles(book)
 
 
-def read_workbook(name: str, content: bytes, sheet: str | None, wanted: Wanted) -> pd.DataFrame:
+def read_workbook(
+    name: str, content: bytes, sheet: str | None, wanted: Wanted | None
+) -> pd.DataFrame:
+    """With nothing `wanted`, no row is taken for a header, and no sheet is chosen over another."""
     with _opened(name, content) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name}: no such sheet. Use one of: {', '.join(book.sheet_names)}.")
-        grids = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            for title in (_visible(book) if sheet is None else [sheet])
-        }
-    frames = {title: _frame(grid, wanted) for title, grid in grids.items() if grid}
-    return frames[_choose(name, frames, wanted)] if frames else pd.DataFrame()
+        titles = [sheet] if sheet is not None else _titles(book, hidden_too=wanted is None)
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
+        grids = {title: own.to_python(skip_empty_area=False) for title, own in sheets.items()}
+    grids = {title: grid for title, grid in grids.items() if grid}
+    if wanted and grids:
+        frames = {title: _frame(grid, wanted) for title, grid in grids.items()}
+        return frames[_choose(name, frames, wanted)]
+    if len(grids) > 1:
+        raise InputError(
+            f"{name}: the sheets {', '.join(grids)} could each be meant. Name one, as in "
+            f'{{ file = "...", sheet = "{next(iter(grids))}" }}, or several in a list.'
+        )
+    grid = next(iter(grids.values()), [])
+    return pd.DataFrame(grid, pd.RangeIndex(1, len(grid) + 1), dtype=object)
 
 
 def _frame(grid: list[list[Any]], wanted: Wanted) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from outlay.errors import InputError
 from outlay.estimators.execution import Execution
 from outlay.fitting import Estimates
 from outlay.storage.archive import read_archive, write_archive
+from outlay.storage.minimal import without_personal_columns
 from outlay.version import code_digest, digest
 from outlay.writing import replacing
 
@@ -45,7 +46,7 @@ def cached(fingerprint: str, make: Callable[[], Estimates], execution: Execution
         root.mkdir(0o700, parents=True, exist_ok=True)
         path.parent.mkdir(0o700, exist_ok=True)
         with replacing(path) as file:
-            write_archive(file, {"estimates": found})
+            write_archive(file, {"estimates": without_personal_columns(found)})
         _trim(path.parent, most)
     return found
 

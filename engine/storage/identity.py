@@ -60,6 +60,7 @@ def reuse(
     hashes = {role: table.sha256 for role, table in tables.items()}
     settings["data"] |= dict.fromkeys(AllColumns.model_fields) | hashes
     fingerprint = digest(settings, purpose)
+    customers = tables.get("customers")
     found = cached(fingerprint, make, execution)
     # The same content may have come from a file of another name.
     logs = found.logs
@@ -67,8 +68,6 @@ def reuse(
         role: account | ({"file": tables[role].name} if role in tables else {})
         for role, account in logs.inputs.items()
     }
-    if logs.customers and "customers" in tables:
-        read = tables["customers"]
-        table = replace(logs.customers.table, name=read.name, parts=read.parts)
-        logs = replace(logs, customers=replace(logs.customers, table=table))
+    if logs.customers and customers:  # the cache keeps only some of its columns
+        logs = replace(logs, customers=replace(logs.customers, table=customers))
     return replace(found, logs=replace(logs, inputs=inputs)), fingerprint

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from outlay.estimators.arrays import Floats
 from outlay.estimators.execution import Execution, one_blas_thread
 from outlay.estimators.wallet.validation import table_3, targeting
+from outlay.reading.barring import Barred
 from outlay.results import WalletResult
 from outlay.scenarios.schema import Scenario
 from outlay.summary import refuse_if_failed, summarise_inputs
@@ -46,17 +48,30 @@ def describe(scenario: Scenario, study: WalletStudy, totals: Floats) -> dict[str
 
 @one_blas_thread
 def assemble_wallets(
-    scenario: Scenario, inputs: WalletInputs, accounts: dict[str, Any], execution: Execution
+    scenario: Scenario,
+    inputs: WalletInputs,
+    accounts: dict[str, Any],
+    barred: Barred,
+    execution: Execution,
 ) -> WalletResult:
+    """Those who may not be contacted at all are on none of the lists of whom to approach."""
+    channels = max(len(scenario.channels), 1)
+    left_out = inputs.customers[
+        np.flatnonzero(barred.flags(inputs.customers, channels).all(axis=1))
+    ]
     since = earlier_date(inputs, scenario.wallet)  # refuse a bad date before the fit, not after
     study, (draws,) = study_wallets(scenario, inputs, execution, lambda draws: [draws])
     summary = summarise_inputs(scenario, inputs.holdings.last, accounts | inputs.accounts)
-    summary["checks"] = [check.entry() for check in study.checks]
+    summary["checks"] = [check.entry() for check in (*study.checks, *barred.checks)]
+    summary["barred"] = barred.summary(inputs.customers, channels)
+    summary["hashes"] |= barred.hashes
     refuse_if_failed(summary)
     whole, by_category, model = study.whole(), study.by_category(), mapped_model(study)
-    attrition, fell = find_attrition(study, draws, scenario.wallet, since, execution)
+    attrition, fell = find_attrition(study, draws, scenario.wallet, since, left_out, execution)
     scores = factor_scores(study, model, execution) if model else pd.DataFrame()
-    candidates, validation = cross_sell(by_category), study.fit.validation
+    whole["high_potential"] &= ~whole["customer_id"].isin(left_out)
+    candidates = cross_sell(by_category[~by_category["customer_id"].isin(left_out)])
+    validation = study.fit.validation
     chosen = whole[whole["high_potential"]].sort_values(
         "outside", ascending=False, kind="stable", ignore_index=True
     )

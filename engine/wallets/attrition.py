@@ -58,6 +58,7 @@ def find_attrition(
     today: Floats,
     settings: Wallet,
     since: pd.Timestamp | None,
+    left_out: pd.Index,
     execution: Execution,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """`today` is customers by draws of all that is outside now."""
@@ -128,9 +129,9 @@ def find_attrition(
     table = pd.DataFrame(
         {"customer_id": inputs.customers, "inside_before": then, "inside_now": now}
     ).join(pd.DataFrame(found, columns=COLUMNS))
-    table = table[table["p_fell"] >= LEAST_LISTED].sort_values(
-        ["p_fell", "inside_before"], ascending=False, kind="stable", ignore_index=True
-    )
+    table = table[
+        (table["p_fell"] >= LEAST_LISTED) & ~table["customer_id"].isin(left_out)
+    ].sort_values(["p_fell", "inside_before"], ascending=False, kind="stable", ignore_index=True)
     likely = table[table["p_fell"] >= LIKELY]
     basis = (
         f"How wallets changed is learned from the {len(twice):,} customers who answered twice."

@@ -52,6 +52,7 @@ def _steady(
     periods, period_days = purchases.periods, purchases.period_days
     period = np.arange(periods)
     logged = (period >= contacts.first_period) & (period < contacts.end_period)
+    logged &= contacts.stock_is_known(period, period_days) | (period == contacts.end_period - 1)
     last_year = logged & (period >= contacts.end_period - round(DAYS_A_YEAR / period_days))
     weights = {channel: best.curve.memory.weights(period_days) for channel, best in curves.items()}
     recent = np.empty_like(strengths)

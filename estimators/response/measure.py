@@ -58,10 +58,9 @@ def measure_response(
 
 
 def _can_fit(panel: Panel, channel: int) -> bool:
-    if (
-        min(int(panel.bought @ panel.exposure), int(np.count_nonzero(panel.amount)))
-        < FEWEST_PURCHASES
-    ):
+    known = panel.contacts.stock_is_known(panel.period, panel.purchases.period_days)
+    timed, paid = panel.bought[known] @ panel.exposure[known], np.count_nonzero(panel.amount[known])
+    if min(int(timed), int(paid)) < FEWEST_PURCHASES:
         return False
     events, active = panel.contacts.outbound[channel], np.diff(panel.start) > 0
     opens, closes = np.zeros((2, len(active)))

@@ -5,12 +5,12 @@ then, so nothing depends on how customers lapse or on whether the firm stops cal
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from outlay.estimators.arrays import Floats, Integers, owners, positions, starts_from
+from outlay.estimators.arrays import Flags, Floats, Integers, owners, positions, starts_from
 from outlay.estimators.events import Events
 from outlay.estimators.purchases.history import Purchases
 from outlay.estimators.response.memory import Memory, stock
@@ -29,6 +29,7 @@ class Contacts:
     inbound: Events
     first_period: int
     end_period: int
+    gaps: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # within those, in order
 
     def take(self, customers: Integers) -> "Contacts":
         outbound = [events.take(customers) for events in self.outbound]
@@ -38,6 +39,11 @@ class Contacts:
         """Periods at the log's start that only say what stock customers brought into it."""
         covered = self.end_period - self.first_period
         return max(1, min(round(LEAD_IN_DAYS / period_days), covered // 6))
+
+    def stock_is_known(self, period: Integers, period_days: float) -> Flags:
+        """Not in a gap of the log, nor in a lead-in after one."""
+        since = self.gaps.searchsorted(period - self.lead_in(period_days))
+        return np.asarray(since == self.gaps.searchsorted(period, "right"))
 
     def stock(
         self, channel: int, weights: Floats, period_days: float, start: Integers, period: Integers

@@ -37,15 +37,16 @@ class ChannelResponse:
 def _outcomes(panel: Panel) -> list[Outcome]:
     """Purchases, and amounts relative to the customer's own mean."""
     ones = np.ones(len(panel.period))
+    known = panel.contacts.stock_is_known(panel.period, panel.purchases.period_days)
 
     def outcome(rows: Integers, value: Floats, exposure: Floats) -> Outcome:
         customer, calendar = panel.customer[rows], panel.calendar[rows]
         return Outcome(rows, customer, calendar, value[rows], exposure[rows], len(panel.start) - 1)
 
     return [
-        outcome(np.flatnonzero(panel.exposure), panel.bought, panel.exposure),
+        outcome(np.flatnonzero(panel.exposure * known), panel.bought, panel.exposure),
         outcome(
-            np.flatnonzero(panel.amount),
+            np.flatnonzero(panel.amount * known),
             panel.amount / panel.scaled_to(panel.amount, 1.0 * (panel.amount > 0), ones),
             ones,
         ),

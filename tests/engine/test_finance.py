@@ -157,7 +157,7 @@ def test_a_sweep_keeps_the_cut_apart_from_reallocating(desk):
     table, (whole, cut) = found.table, found.plans.values()
     assert table["budget"].tolist() == [20_000, 16_000]
     np.testing.assert_allclose(table["from_reallocating"] + table["from_budget"], table["change"])
-    assert table["from_reallocating"].nunique() == 1
+    assert table["from_reallocating"][1] == pytest.approx(table["from_reallocating"][0], rel=1e-12)
     assert table["difference"][1] == pytest.approx(table["from_budget"].diff()[1])
     paired = found.draws.diff(axis=1).iloc[:, 1]
     assert table["difference_low"][1] == pytest.approx(paired.quantile(0.05))

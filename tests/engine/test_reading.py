@@ -91,7 +91,6 @@ def test_parquet_and_numeric_ids(tmp_path):
         (CLEAN + "7,2024-03-01,\n", r'row 20, column "amount": an empty cell'),
         (CLEAN + "7,2024-03-01,inf\n", "row 20.*not a number"),
         (CLEAN + "7,2024-03-01,1,200\n", "row 20: more cells than the header"),
-        (CLEAN + "7,2042-03-01,5\n", "row 20.*long after the other dates"),
         (CLEAN + "7,2024-03-01,4006381333931\n", "row 20.*more than all the others"),
         (CLEAN.replace("amount", "sum due"), r'no column "amount".*\[data.columns.transactions\]'),
         (CLEAN.replace("amount", "amount,amount"), "2 columns could be"),
@@ -101,7 +100,7 @@ def test_parquet_and_numeric_ids(tmp_path):
         (HEADER + "\n", "no rows"),
         ("", "empty"),
     ],
-    ids=range(14),
+    ids=range(13),
 )
 def test_bad_files_are_refused_with_place_and_cure(tmp_path, content, message):
     with pytest.raises(InputError, match=message):

@@ -92,7 +92,7 @@ def test_the_look_up_says_why_and_keeps_ids_as_text(visit, folder):
         expect(answer.locator("h3")).to_contain_text(typed)
         expect(answer).to_contain_text(f"rich: {plan.loc[in_file, 'contacts_rich']} a year")
     page.fill("#customer", "007")
-    expect(answer).to_contain_text("on the do-not-contact list")
+    expect(answer).to_contain_text("may not be contacted")
     page.fill("#customer", "7")
     expect(answer).to_have_text("No customer has the id 7.")
     expect(page.get_by_text("total.=</script> (</script><b>Bo)").first).to_be_visible()

@@ -1,6 +1,8 @@
 """Saved fits: what they give back, other customers scored from them, and the stored format."""
 
+import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -58,6 +60,68 @@ def test_what_is_not_a_whole_fit_is_refused_and_never_replaced(desk, tmp_path):
     path.write_text("mine")
     with pytest.raises(outlay.InputError, match="will not be replaced"):
         desk.save(path)
+
+
+def test_a_stored_monthly_rate_that_is_now_refused_opens_as_its_yearly_one(tmp_path):
+    with zipfile.ZipFile(STORED / "format-2-extended.fit") as old:
+        members = {name: old.read(name) for name in old.namelist()}
+    usual = b'["monthly_discount_rate", 0.0125]'
+    assert usual in members["fit.json"]
+    members["fit.json"] = members["fit.json"].replace(usual, b'["monthly_discount_rate", 0.1]')
+    with zipfile.ZipFile(tmp_path / "steep.fit", "w") as new:
+        for name, content in members.items():
+            new.writestr(name, content)
+    assert outlay.load(tmp_path / "steep.fit").scenario.economics.monthly_rate == pytest.approx(0.1)
+
+
+def stored_text(path):
+    with zipfile.ZipFile(path) as archive:
+        tables = [name for name in archive.namelist() if name.endswith(".arrow")]
+        frames = [pd.read_feather(io.BytesIO(archive.read(name))) for name in tables]
+        levels = [
+            own.cat.categories
+            for frame in frames
+            for _, own in frame.select_dtypes("category").items()
+        ]
+        texts = [frame.to_csv() for frame in frames] + [str(list(own)) for own in levels]
+        return archive.read("fit.json").decode() + "".join(texts)
+
+
+def test_no_fit_on_disk_keeps_names_addresses_bank_numbers_or_notes(brief, tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTLAY_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("OUTLAY_CACHE_MEGABYTES", "100")
+    firm = outlay.simulate(customers=80, years=2, seed=4)
+    ids, place = firm.customers["customer_id"], np.arange(80)
+    private = {
+        "Company": "Secret " + ids,
+        "First name": np.resize(["Secretia", "Secreto"], 80),
+        "Reach": ids + "@secret.example",
+        "Payment ref": 7_777_777_000 + place,
+        "Notes": np.where(place % 9, "", "Secret divorce"),
+        "Why opted out": np.where(place < 20, "Secret reason " + ids, ""),
+    }
+    customers = firm.customers.assign(
+        **private, region=np.resize(["north", "south"], 80), pin="P" + ids
+    )
+    scenario = firm.scenario() | {"model": {key[6:]: own for key, own in brief.items()}}
+    scenario["data"]["customers"] = customers
+    scenario["constraints"] = {
+        "do_not_contact": customers.loc[30:31, ["customer_id", "Company", "Reach"]],
+        "per_customer": {"pinned": {"where": {"pin": "PC50"}, "max": 0}},
+    }
+    outlay.fit(scenario).save(tmp_path / "saved.fit")
+    assert len(files := list(tmp_path.rglob("*.fit"))) == 2
+    for path in files:
+        text = stored_text(path)
+        assert "C79" in text
+        assert not re.search("(?i)secret|7777777", text)
+    by_name = {"constraints.per_customer.x": {"where": {"Company": "Secret C40"}, "max": 0}}
+    cached, loaded = outlay.fit(scenario), outlay.load(tmp_path / "saved.fit")
+    assert cached.plan(by_name).summary["barred"]["customers"] == 22
+    by_region = {"constraints.total.x": {"by": "region", "max": 500}}
+    pd.testing.assert_frame_equal(loaded.plan(by_region).plan, cached.plan(by_region).plan)
+    with pytest.raises(outlay.InputError, match="A saved fit keeps"):
+        loaded.plan(by_name)
 
 
 def test_customers_scored_afresh_get_the_forecast_that_the_fit_gave_them(firm, fitted):

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from outlay.loading import load_scenario
+from outlay.reading.checks import input_checks
 from outlay.reading.logs import read_logs
 
 
@@ -35,9 +36,10 @@ def visits(orders):
 
 @pytest.fixture(scope="session")
 def read():
-    def logs(transactions, **data):
+    def logs(transactions, includes=None, **data):
         scenario = {"data": {"transactions": transactions, **data}}
-        return read_logs(load_scenario(scenario | {"channels": {"visit": {"unit_cost": 60}}}))
+        channels = {"visit": {"unit_cost": 60, "includes": includes}}
+        return read_logs(load_scenario(scenario | {"channels": channels}))
 
     return logs
 
@@ -79,3 +81,8 @@ def save(tmp_path):
         return path
 
     return file
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    return lambda logs: {check.name: check.sentence for check in input_checks(logs)}

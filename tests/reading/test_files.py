@@ -33,6 +33,7 @@ FORMS = {
     "gzip": lambda orders: gzip.compress(csv(orders, sep="\t").encode()),
     "parquet": lambda orders: orders.astype({"customer_id": float}).to_parquet(),
     "windows-1252": lambda orders: german(orders.assign(note="Bäckerei")).encode("cp1252"),
+    "an invisible character": lambda orders: csv(orders).replace(",178", ",\u200b178", 1),
     "utf-16": lambda orders: german(orders).encode("utf-16"),
     "a comma in a header": lambda orders: german(orders.assign(**{"Town, area": "Ulm"})),
     "old line ends": lambda orders: csv(orders, lineterminator="\r"),
@@ -194,7 +195,7 @@ def test_what_would_exhaust_the_memory_is_refused_unread(tmp_path, save, read):
         read(tmp_path / "orders.csv")
     with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
         sheet = book.add_worksheet()
-        sheet.write("A1", "customer_id")
-        sheet.write("XFD100000", "stray")
-    with pytest.raises(InputError, match="reaches cell XFD100000"):
+        for place in range(0, 16_000, 50):
+            sheet.write(place, place, "stray")
+    with pytest.raises(InputError, match="reaches cell WOM15951"):
         read(tmp_path / "far.xlsx")

@@ -70,10 +70,12 @@ def test_unknown_headers_are_guessed_from_values_and_marked(orders, visits, save
     ]
     draft = init(*files)
     assert draft.scenario["data"]["columns"] == {
-        "transactions": {"customer_id": "Debitor", "date": "Tag", "amount": "Wert"},
+        "transactions": {"customer_id": "Debitor", "date": "Tag"},
         "contacts": {"customer_id": "Wer", "date": "Wann", "channel": "Wie"},
     }
-    assert draft.text.count("# Guessed from its values") == 6
+    assert draft.text.count("# Guessed from its values") == 5
+    assert '# amount = "Wert"' in draft.text  # money is never guessed
+    assert 'no column "amount"' in draft.problem
     assert "channels" not in draft.scenario  # no cost is made up
     assert sorted(tmp_path.iterdir()) == files
 

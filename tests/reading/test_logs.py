@@ -8,11 +8,6 @@ from hypothesis import strategies as st
 
 from outlay import InputError
 from outlay.presenting.inputs import input_sentences, match_sentence
-from outlay.reading.checks import input_checks
-
-
-def reviews(logs):
-    return {check.name: check.sentence for check in input_checks(logs)}
 
 
 def stack(*frames):
@@ -42,18 +37,21 @@ def test_order_totals_on_each_line_count_once(orders, read, assert_clean):
     assert counted == pytest.approx(lines["amount"].sum())
 
 
-def test_cancelled_orders_are_set_aside_and_need_not_be_readable(orders, save, read, assert_clean):
+def test_cancelled_orders_are_set_aside_and_need_not_be_readable(
+    orders, save, read, assert_clean, reviews
+):
     cancelled = renumbered(orders[:9]).assign(Status="Cancelled", date=pd.NaT)
     log = stack(orders.assign(Status="shipped"), cancelled)
     aside = {"rows": 9, "amount": pytest.approx(cancelled["amount"].sum())}
     assert assert_clean(save(log))["set_aside"] == {"cancelled or only planned": aside}
     coded = log.replace({"Status": {"shipped": "A", "Cancelled": "X"}})
-    assert assert_clean(coded, exclude={"transactions": {"status": "x"}})["set_aside"] == {
+    partly = coded.replace({"Status": {"A": "shipped"}})
+    assert assert_clean(partly, exclude={"transactions": {"status": "x"}})["set_aside"] == {
         "Status excluded": aside
     }
     assert_clean(coded, include={"transactions": {"Status": ["A"]}})
     assert_clean(log.drop(columns="Status").assign(is_cancelled=log["Status"] == "Cancelled"))
-    assert "'A'" in reviews(read(coded[:300]))["transactions_statuses"]
+    assert "'X'" in reviews(read(partly[:301].fillna(orders.iloc[0])))["transactions_statuses"]
     misspelt = read(orders.assign(Shop="web"), exclude={"transactions": {"shop": "wbe"}})
     assert "'Shop'" in reviews(misspelt)["transactions_filters"]
     with pytest.raises(InputError, match=r'no columns "State".*Correct data\.exclude'):
@@ -96,7 +94,7 @@ def test_mixed_currencies_are_refused(orders, read, assert_clean):
 
 
 @pytest.mark.parametrize("columns", [slice(None), slice(1, None)], ids=["numbered", "unnumbered"])
-def test_overlapping_exports_count_once(orders, save, read, assert_clean, columns):
+def test_overlapping_exports_count_once(orders, save, read, assert_clean, columns, reviews):
     first, second = orders.iloc[:200, columns], orders.iloc[120:, columns]
     files = [save(first), save({"Orders": second}, "later.xlsx")]
     assert assert_clean(files)["set_aside"]["also in another file"]["rows"] == 80
@@ -119,7 +117,9 @@ def test_an_order_that_changed_between_exports_must_be_settled(orders, read, ass
     assert_clean([stale, orders[120:]], duplicates="drop")
 
 
-def test_a_repeated_order_counts_once_but_a_repeated_item_line_twice(orders, read, assert_clean):
+def test_a_repeated_order_counts_once_but_a_repeated_item_line_twice(
+    orders, read, assert_clean, reviews
+):
     assert_clean(stack(orders, orders[::10]))
     lines = stack(orders, orders.assign(amount=5.0), orders[::50])
     logs = read(lines)
@@ -133,7 +133,7 @@ def test_rows_without_a_customer_are_not_one_large_customer(orders, save, assert
     assert assert_clean(save(log))["set_aside"]["no customer"]["rows"] == 99
 
 
-def test_one_huge_purchase_is_named(orders, read):
+def test_one_huge_purchase_is_named(orders, read, reviews):
     logs = read(orders.assign(amount=orders["amount"].mask(orders.index == 7, 150_000)))
     assert orders["customer_id"][7] in reviews(logs)["largest_purchase"]
     assert "largest_purchase" not in reviews(read(orders))
@@ -179,7 +179,7 @@ def test_every_row_and_all_money_is_accounted_for(orders, read, rows, returns):
     )
 
 
-def test_planned_activities_are_no_contacts(orders, visits, read):
+def test_planned_activities_are_no_contacts(orders, visits, read, reviews):
     planned = visits[:30].assign(Status="Not Started", date=pd.NaT)
     logs = read(orders, contacts=stack(visits.assign(Status="Completed"), planned))
     assert logs.contacts.account["contacts"] == {"ordinary": len(visits)}
@@ -202,9 +202,10 @@ def test_labels_match_in_any_spelling(orders, visits, read):
     )
 
 
-def test_a_gap_in_the_contacts_and_an_unused_discount_are_named(orders, visits, read):
-    priced = orders.rename(columns={"amount": "UnitPrice"}).assign(Qty=1, Discount=0.1)
-    found = reviews(read(priced, contacts=visits[~visits["date"].between("2023-05", "2023-09")]))
+def test_a_gap_in_the_contacts_and_an_unused_discount_are_named(orders, visits, read, reviews):
+    priced = orders.rename(columns={"amount": "UnitPrice"}).assign(Qty=1, Discount=0.01)
+    paused = visits[~visits["date"].between("2023-05", "2023-09")]
+    found = reviews(read(priced, contacts=paused, complete=["contacts"]))
     assert "'Discount'" in found["discounts"]
     assert "days before 2023-09" in found["contact_gap"]
     assert not reviews(read(orders, contacts=visits))
@@ -216,7 +217,9 @@ def test_directions_may_have_any_label(orders, visits, read):
     assert logs.contacts.account["contacts"] == {"inbound": 100, "ordinary": 100}
 
 
-def test_the_share_of_contacts_that_match_is_told_and_a_very_low_one_refused(orders, visits, read):
+def test_the_share_of_contacts_that_match_is_told_and_a_very_low_one_refused(
+    orders, visits, read, reviews
+):
     def strangers(rows):
         return visits.assign(
             customer_id=visits["customer_id"].mask(visits.index < rows, "prospect")

@@ -87,7 +87,7 @@ def test_a_part_that_was_copied_is_not_counted_twice(orders, assert_clean, tmp_p
     [
         (lambda folder, _: (folder / "part.0.parquet").unlink(), "no Parquet file"),
         (lambda folder, _: (folder / "more.csv").write_text("a,b"), "more.csv: not a whole"),
-        (lambda folder, _: (folder / "old").symlink_to(folder), "old: not a whole"),
+        (lambda folder, _: (folder / "old").symlink_to(folder), "a link in it"),
         (lambda folder, _: (folder / "_delta_log").mkdir(), "deleted rows"),
         (lambda folder, rows: rows.drop(columns="amount").to_parquet(folder / "z"), '"amount"'),
         (lambda folder, rows: rows.astype(str).to_parquet(folder / "z"), "do not make one table"),

@@ -1,0 +1,124 @@
+"""Columns of refunds, discounts and tax, which an amount may or may not have had taken off."""
+
+import numpy as np
+
+from outlay.reading import cells
+from outlay.reading.choices import Choice, at_stake, is_material
+from outlay.reading.columns import tax_columns
+from outlay.reading.filters import header_of
+from outlay.reading.headers import says
+from outlay.reading.table import Column, Table
+from outlay.scenarios.data import Data
+
+REFUND = r"refund(s|ed)?|return(s|ed)?|charge ?backs?|credited|erstatt\w+|rembours\w+"
+DISCOUNT = (
+    r"disc|discounts?|rebates?|markdown|rabatt\w*|remise|descuento|(coupon|promo\w*) (amount|value)"
+)
+NO_DEDUCTION = r"before|after|pre|post|net|code|customer|policy|eligible|window|address|days"
+RATE, UNITS = r"pct|percent(age)?|rate", r"qty|quantity|units|items|count"
+SHARES = {"fraction": 1, "percent": 100}
+
+
+def deducted(table: Table, data: Data, amount: Column) -> Column:
+    """Less what data.deductions takes off, in the order stated."""
+    for name, how in data.deductions.items():
+        header = header_of(table, name, "data.deductions")
+        if how == "ignore":
+            continue
+        values = _figures(table, header, strict=True).abs().fillna(0)
+        if how in SHARES and (over := values > SHARES[how]).any():
+            problem = f"is over {SHARES[how]}, and so no {how}. Correct data.deductions."
+            table.with_columns({header: header}).refuse(header, over, problem)
+        amount = amount - (
+            amount * values / SHARES[how] if how in SHARES else _off(header, values, amount)
+        )
+    return amount
+
+
+def _off(header: str, values: Column, amount: Column) -> Column:
+    """A negative row is its own refund, and has had a discount or tax as the sale did."""
+    return values.mask(amount < 0, 0 if says(header, REFUND) else -values)
+
+
+def _figures(table: Table, header: str, strict: bool = False) -> Column:
+    values = table.frame[header]
+    if not strict or values.dtype.kind not in "fiu":
+        written = cells.as_text(values)
+        if written.str.endswith("%").any():
+            values = written.str.rstrip("% ")
+    own = table.holding(values)
+    if not strict:
+        return cells.perhaps_numbers(own, header)
+    return cells.numbers(own, header, None, cells.matches(values, "|-|n/?a|null|none"))
+
+
+def deduction_choices(table: Table, data: Data, amount: Column) -> tuple[list[Choice], list[str]]:
+    """A choice for each column that would move the total much; and the others that would at all."""
+    settled = [header_of(table, name, "data.deductions") for name in data.deductions]
+    settled += [header_of(table, name, "data.include") for name in data.include.transactions]
+    money = table.headers.get("amount", "")
+    taxes = tax_columns(table) if says(money, r"total|gross|brutto|inc\w*") else []
+    taxes *= not says(money, r"net|sub|line|ex\w*|before|without")
+    choices, minor = [], []
+    for header in table.others():
+        refund = says(header, REFUND) and not says(header, NO_DEDUCTION)
+        discount = says(header, DISCOUNT) and not says(header, f"{NO_DEDUCTION}|id|price")
+        discount &= not says(money, r"net\w*|after|discounted")
+        if header in settled or not (refund or discount or header in taxes):
+            continue
+        values = _figures(table, header).abs()
+        if values.count() and not says(header, f"{UNITS}|id|no|number|at|on|date"):
+            stake = _stake(table, header, values.fillna(0), amount, refund)
+            cure = (
+                f'Set data.deductions."{header}" to "subtract" if it is money to take off, to '
+                '"fraction" or "percent" if it is a share, or to "ignore" if the amount is already '
+                "net of it."
+            )
+        else:
+            flagged = ~cells.by_folded(
+                table.with_columns({header: header}), header, lambda own: own.isin(cells.NO)
+            )
+            stake = amount.clip(lower=0) * (flagged & refund)
+            cure = (
+                "List the labels of refunded rows under [data.exclude.transactions], or set "
+                f'data.deductions."{header}" to "ignore".'
+            )
+        if is_material(stake, amount):
+            problem = f"is in a column that may take {at_stake(stake, amount)} off revenue. {cure}"
+            sentence = table.with_columns({header: header}).fault(header, stake > 0, problem)
+            choices.append(Choice(("data", "deductions", header), sentence))
+        elif stake.any():
+            minor.append(header)
+    return choices, minor
+
+
+def _stake(table: Table, header: str, values: Column, amount: Column, refund: bool) -> Column:
+    """By row, under the likeliest reading. None where the arithmetic shows the amount to be net."""
+    readings = [values]
+    if not refund or values.max() <= 1:
+        readings += [amount * values / whole for whole in SHARES.values() if values.max() <= whole]
+    if not refund and table.has("amount"):
+        sample, gross = table.head(), []
+        if table.has("quantity") and table.has("unit_price"):
+            quantity, price = (
+                cells.perhaps_numbers(sample, table.headers[key])
+                for key in ("quantity", "unit_price")
+            )
+            gross.append(quantity * price)
+        gross += [
+            cells.perhaps_numbers(sample, own) for own in table.others() if says(own, "gross")
+        ]
+        rows = sample.frame.index[values[sample.frame.index] > 0]
+        paid, off = amount[rows], values[rows]
+        for before in (own[rows] for own in gross if len(rows)):
+            shares = [before * (1 - off / whole) for whole in SHARES.values()]
+            nets = [before - off, *shares] if says(header, DISCOUNT) else [before]
+            if any(np.isclose(net, paid, rtol=1e-4, atol=0.011).mean() > 0.9 for net in nets):
+                return 0 * values
+    written = cells.as_text(table.frame[header].head(cells.SAMPLE_ROWS))
+    a_rate = says(header, RATE) or "%" in header or written.str.endswith("%").any()
+    if values.max() <= 1 or a_rate:
+        return readings[min(1, len(readings) - 1)].clip(lower=0)
+    # Small whole numbers may be percentages as well as money.
+    whole = (values % 1 == 0).all() and not says(header, "amount|value|total")
+    return max(readings if whole else readings[:1], key=lambda own: own.sum()).mask(amount < 0, 0)
