@@ -82,7 +82,9 @@ def _frame(grid: list[list[Any]], wanted: Wanted) -> pd.DataFrame:
     tops = [[str(cell).strip() for cell in row] for row in grid[:SEARCHED_ROWS]]
     place = wanted.header_row(tops)
     rows = pd.RangeIndex(place + 2, len(grid) + 1)
-    return pd.DataFrame(grid[place + 1 :], rows, tops[place], dtype=object)
+    frame = pd.DataFrame(grid[place + 1 :], rows, tops[place], dtype=object)
+    used = [bool(header) or (values != "").any() for header, values in frame.items()]
+    return frame.loc[:, used]
 
 
 def _choose(name: str, frames: dict[str, pd.DataFrame], wanted: Wanted) -> str:

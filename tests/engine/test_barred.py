@@ -45,7 +45,7 @@ def lay_out(blocks, customers):
             for change in changes:
                 written = change(written)
             rows.append(["standard"] * len(before) + [written] + ["rich"] * len(after))
-    return pd.DataFrame(rows)
+    return pd.DataFrame([[*row, *[""] * 5][:5] for row in rows])
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,11 @@ def test_the_python_examples_run(brief, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/scenario.md", "docs/constraints.md", "docs/experiments.md"]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("scenario", "constraints", "opt-outs", "experiments")),
+    ],
 )
 def test_the_scenario_examples_are_valid(page, tmp_path):
     base = tmp_path / "base.toml"

@@ -110,7 +110,8 @@ def test_no_fit_on_disk_keeps_names_addresses_bank_numbers_or_notes(brief, tmp_p
         "per_customer": {"pinned": {"where": {"pin": "PC50"}, "max": 0}},
     }
     outlay.fit(scenario).save(tmp_path / "saved.fit")
-    assert len(files := list(tmp_path.rglob("*.fit"))) == 2
+    files = list(tmp_path.rglob("*.fit"))
+    assert len(files) == 2
     for path in files:
         text = stored_text(path)
         assert "C79" in text
