@@ -37,6 +37,7 @@ MOST_REPEATS_IN_A_MAILING = 0.02
 
 def read_contacts(table: Table, scenario: Scenario, purchases: PurchaseLog) -> ContactLog:
     data, ledger = scenario.data, Ledger(table, packed=True)
+    table.column("channel")  # so that its absence is told beside all the headers
     ledger.rows["date"] = cells.dates(table, "date", data.date_format)
     settle_repeats(ledger, drop_repeats(ledger, data), MOST_IDENTICAL_SHARE)
     as_of = min(pd.Timestamp(data.as_of or purchases.ends), purchases.ends)

@@ -78,6 +78,8 @@ def _unix_seconds(written: Column) -> Column:
 def readings(written: Column, stated: str | None) -> dict[str, Column]:
     """By format, with NaT where a cell does not fit it."""
     stated_readings = {}
+    if not stated and (days := _read(written, PLAIN[0])).notna().all():
+        return {PLAIN[0]: days}
     if stated:
         days = _read(written, re.sub(r",?[T ]+%[HI].*| ?%[zZ]", "", stated))
         stated_readings = {stated: days}

@@ -101,11 +101,12 @@ def _parse(name: str, content: bytes, encoding: str, wanted: Wanted | None) -> p
         if found := re.search(r"fields in line (\d+)", str(error)):
             raise _too_many_cells(name, titles + int(found[1])) from None
         raise InputError(f"{name}: a quote is never closed. {QUOTES}") from None
-    frame.index = pd.RangeIndex(len(frame)) + titles + 1
+    frame.index = pd.RangeIndex(rows := len(frame)) + titles + 1
     frame = _under_its_header(name, frame, len(head[0])) if wanted else frame
     for place in range(frame.shape[1]):
         frame.isetitem(place, _packed(frame.iloc[:, place]).array)
-    if b'"' in content:
+    ends = content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
+    if ends + (not content.endswith((b"\n", b"\r"))) > titles + rows:  # some lie inside cells
         _refuse_swallowed_rows(name, frame, separator)
     return frame
 

@@ -88,6 +88,8 @@ def _from_above(values: Column, empty: Mask) -> Column:
 
 def joined(orders: Table, lines: Table, data: Data) -> Table:
     """Each line with its order's columns. The lines alone give the money."""
+    for table in (orders, lines):
+        table.refuse_if_empty()
     numbers, wanted = (id_keys(cells.text(table, "order_id")) for table in (orders, lines))
     distinct = ~orders.frame.astype(str).duplicated()
     if (repeated := numbers[distinct].duplicated()).any():

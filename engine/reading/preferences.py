@@ -47,6 +47,8 @@ def find_preferences(tables: Mapping[str, Table], ids: Ids) -> pd.DataFrame:
         meanings = Meanings(ids, False if table.role == "transactions" else None)
         for rows in (table.frame, *table.excluded.values()):
             for header, labels in _labels(table, rows):
+                if labels.empty:
+                    continue
                 written = cells.as_text(rows[table.headers["customer_id"]][labels.index])
                 own = pd.DataFrame({"id": written, "label": labels}).drop_duplicates()
                 own = own[own["id"] != ""]
@@ -61,7 +63,7 @@ def _labels(table: Table, rows: pd.DataFrame) -> Iterator[tuple[str, Column]]:
     """Free text and dates are cut down to "yes", so that a fit need not keep them."""
     for name, values in rows.items():
         header, is_log = str(name), table.role != "customers"
-        if header == table.headers["customer_id"] or header == table.headers.get("date"):
+        if header in map(table.headers.get, ("customer_id", "date", "amount", "order_id")):
             continue
         if about_contact(header):
             labels = cells.as_text(values)

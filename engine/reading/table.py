@@ -112,6 +112,10 @@ class Table:
             raise InputError(f'{self.name}: no column "{column}" among: {found}. {cure}.')
         return self.frame[self.headers[column]]
 
+    def refuse_if_empty(self) -> None:
+        if self.frame.empty:
+            raise InputError(f"{self.name}: there are no rows under the header. Export it again.")
+
     def refuse(
         self, column: str, bad: Mask, problem: str, error: type[InputError] = InputError
     ) -> NoReturn:

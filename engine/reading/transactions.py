@@ -68,8 +68,7 @@ def read_transactions(
     """With a `fitted` log, these rows are put on its calendar, and may be few."""
     ledger = Ledger(table, packed=True)
     ledger.rows["date"] = cells.dates(table, "date", data.date_format)
-    if table.frame.empty:
-        raise InputError(f"{table.name}: there are no rows under the header. Export it again.")
+    table.refuse_if_empty()
     enter_amounts(ledger, data, needs_quantity)
     # Numbers in the ids' order sort and group far faster than the ids.
     packed = ledger.rows.pop("customer_id").cat
