@@ -3,7 +3,7 @@
 import datetime
 import itertools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -137,6 +137,7 @@ def load_fit(path: Path, execution: Execution) -> Fit:
     if "scenario" not in contents:
         raise InputError(f"{path}: this is from the cache. Write one with Fit.save.")
     estimates: Estimates = contents["estimates"]
+    estimates = replace(estimates, logs=estimates.logs.with_preferences())
     economics = contents["scenario"]["economics"]
     # Format 2 may hold a monthly rate that a scenario can now state only by the year.
     if (rate := economics["monthly_discount_rate"] or 0) > HIGHEST_MONTHLY_RATE:

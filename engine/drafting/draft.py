@@ -76,7 +76,11 @@ def init(
         del document.settings["data"]["transactions"]
     if lists := [sheet for sheet in sheets if sheet.role == DO_NOT_CONTACT]:
         document.set(("constraints", DO_NOT_CONTACT), _source(lists, folder))
-    opt_outs = {DO_NOT_CONTACT: _source(lists)} if lists else {}
+    opt_outs = (
+        {DO_NOT_CONTACT: _source(lists)}
+        if lists and f"constraints.{DO_NOT_CONTACT}" not in overrides
+        else {}
+    )
     for key, value in overrides.items():
         document.set(tuple(key.split(".")), deepcopy(value))
     for role in ("transactions", "contacts"):

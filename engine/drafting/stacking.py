@@ -8,7 +8,7 @@ from outlay.drafting.roles import Sheet
 from outlay.errors import InputError
 from outlay.reading import cells
 from outlay.reading.headers import says
-from outlay.reading.tables import NO_SALES, RETURNS
+from outlay.reading.stacks import NO_SALES, RETURNS
 
 PERIOD = (
     r"\b(q|h|fy|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from outlay.estimators.execution import Execution
-from outlay.estimators.purchases.covariates import standardise
+from outlay.estimators.purchases.covariates import scaling_of, standardise
 from outlay.estimators.purchases.extended.activity import Activity
 from outlay.estimators.purchases.extended.posterior import Posterior, sample_posterior
 from outlay.estimators.purchases.extended.projection import project
@@ -43,7 +43,7 @@ class ExtendedPreset(Preset):
 
     def describe(self) -> dict[str, Any]:
         posterior = self.posterior
-        names = standardise(self.covariates.relationship, posterior.activity.purchases).names
+        names = [name for own in self.covariates.relationship for name in scaling_of(own).names]
         return {
             "purchases": "extended",
             "sweeps": posterior.sweeps,

@@ -12,12 +12,12 @@ from outlay.reading import cells
 from outlay.reading.choices import listed
 from outlay.reading.filters import among_labels
 from outlay.reading.headers import plain, says
+from outlay.reading.identities import POOLED_NAME
 from outlay.reading.ids import Ids
 from outlay.reading.list_channels import EVERY_CHANNEL
 from outlay.reading.opt_outs import ROLE, read_opt_outs
 from outlay.reading.preferences import POOLED, REFUSAL, REFUSES, about_contact
-from outlay.reading.table import Column, Mask
-from outlay.reading.tables import hash_with
+from outlay.reading.table import Column, Mask, hash_with
 from outlay.scenarios.constraints import OptOutColumn, lists_of
 from outlay.scenarios.schema import Scenario
 from outlay.verdicts import Check
@@ -72,6 +72,7 @@ def find_barred(
     ]
     pooled = [*account.get("doubtful_ids", ()), *account.get("pooled_ids", ())]
     if scenario.data.anonymous_ids is None:
+        pooled += ids.known[cells.matches(ids.known, POOLED_NAME)].tolist()
         pooled += preferences["customer_id"][preferences["header"] == POOLED].tolist()
     found = [
         pd.DataFrame(

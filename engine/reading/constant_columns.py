@@ -9,8 +9,7 @@ from outlay.reading import cells
 from outlay.reading.filters import header_of
 from outlay.reading.headers import Wanted, plain, says
 from outlay.reading.personal import MOST_GROUPS, MOSTLY, is_grouping, is_personal, share_of_numbers
-from outlay.reading.table import Column, Part, Table
-from outlay.reading.tables import hash_with
+from outlay.reading.table import Column, Part, Table, hash_with
 from outlay.scenarios.data import Data
 
 LEAST_CONSTANT_SHARE, FEWEST_REPEAT_BUYERS = 0.98, 10

@@ -144,9 +144,8 @@ class _Log:
         odds = np.append(0, np.cumsum(pace.rate + np.log(SILENT) * rows))
         odds = odds[: after + 1] if len(revived) else odds
         begin = int(odds[: (odds - np.minimum.accumulate(odds)).argmax() + 1].argmin())
-        if not len(revived) and rows[begin:].sum() <= 1 + 2 * SILENT * pace.rate * len(
-            rows[begin:]
-        ):
+        few = 1 + 2 * SILENT * pace.rate * (len(rows) - begin)
+        if not len(revived) and rows[begin:].sum() <= few:
             after = len(rows)
         return start + begin, start + max(after, begin)
 
@@ -161,24 +160,20 @@ class _Log:
         if self.days > 1:
             return unusual
         if self.may_pause:
-            missed = length * before.active >= MISSED_DATES
-            return unusual and (
-                length >= PAUSE_DAYS / 2 if ends else length >= PAUSE_DAYS and missed
-            )
-        if not ends and length <= (LONG_WEEKEND_DAYS if before.active < 1 else 1):
+            long = length >= PAUSE_DAYS and length * before.active >= MISSED_DATES
+            return unusual and (long or (ends and length >= PAUSE_DAYS / 2))
+        if length > LONG_WEEKEND_DAYS:
+            return unusual or (length < CHRISTMAS_DAYS and self._always_busy(begin, after, rows))
+        never_shut = before.active == 1 and length > 1
+        return (ends or never_shut) and self._always_busy(begin, after, rows)
+
+    def _always_busy(self, begin: int, after: int, rows: float) -> bool:
+        """On these weekdays, in all but one of the weeks before. Weekends alone are no silence."""
+        if begin < REFERENCE_DAYS:
             return False
-        # Weekends make a short silence usual, unless these very weekdays have always been busy.
-        weeks = [
-            self.counts[begin - back : after - back] for back in range(7, REFERENCE_DAYS + 1, 7)
-        ]
-        busy = begin >= REFERENCE_DAYS and np.sort([own.sum() for own in weeks])[1] * SILENT >= max(
-            rows, 0.5
-        )
-        return (
-            bool(busy)
-            if length <= LONG_WEEKEND_DAYS
-            else unusual or (bool(busy) and length < CHRISTMAS_DAYS)
-        )
+        backs = range(7, REFERENCE_DAYS + 1, 7)
+        weeks = sorted(self.counts[begin - back : after - back].sum() for back in backs)
+        return bool(SILENT * weeks[1] >= max(rows, 0.5))
 
     def _recurs(self, begin: int, after: int) -> bool:
         """Whether the same dates are quiet in half of the other years that the log covers."""

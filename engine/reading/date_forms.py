@@ -31,6 +31,7 @@ PLAIN = (
 )
 # The day is taken as written, in the zone where it was recorded.
 TIME_OF_DAY = r"(,? +(at )?|T)\d\d?:\d\d.*|:\d\d:\d\d:\d\d.*|T\d{4}.*|Z$|[+-]\d\d:\d\d$| [+-]\d{4}$"
+ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*"
 CLOCK = (
     r"(?i)[ T:](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?[.,\d]* ?(?P<half>[ap]m)? ?"
     r"(?P<zone>Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
@@ -51,6 +52,8 @@ DIGITS_ONLY = {
 
 
 def without_time(written: Column) -> Column:
+    if written.str.fullmatch(ISO_TIME).all():
+        return written.str[:10]  # the same, several times as fast
     return written.str.replace(TIME_OF_DAY, "", regex=True)
 
 

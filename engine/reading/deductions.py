@@ -25,7 +25,8 @@ def deducted(table: Table, data: Data, amount: Column) -> Column:
         header = header_of(table, name, "data.deductions")
         if how == "ignore":
             continue
-        values = _figures(table, header, strict=True).abs().fillna(0)
+        spared = cells.matches(table.frame[header], "|-|n/?a|null|none")
+        values = cells.numbers(_figures(table, header), header, None, spared).abs().fillna(0)
         if how in SHARES and (over := values > SHARES[how]).any():
             problem = f"is over {SHARES[how]}, and so no {how}. Correct data.deductions."
             table.with_columns({header: header}).refuse(header, over, problem)
@@ -40,16 +41,12 @@ def _off(header: str, values: Column, amount: Column) -> Column:
     return values.mask(amount < 0, 0 if says(header, REFUND) else -values)
 
 
-def _figures(table: Table, header: str, strict: bool = False) -> Column:
+def _figures(table: Table, header: str) -> Table:
+    """That column alone, without any percent signs."""
     values = table.frame[header]
-    if not strict or values.dtype.kind not in "fiu":
-        written = cells.as_text(values)
-        if written.str.endswith("%").any():
-            values = written.str.rstrip("% ")
-    own = table.holding(values)
-    if not strict:
-        return cells.perhaps_numbers(own, header)
-    return cells.numbers(own, header, None, cells.matches(values, "|-|n/?a|null|none"))
+    if values.dtype.kind == "O" and cells.matches(values, ".*%").any():
+        values = cells.as_text(values).str.rstrip("% ").rename(header)
+    return table.holding(values)
 
 
 def deduction_choices(table: Table, data: Data, amount: Column) -> tuple[list[Choice], list[str]]:
@@ -66,9 +63,11 @@ def deduction_choices(table: Table, data: Data, amount: Column) -> tuple[list[Ch
         discount &= not says(money, r"net\w*|after|discounted")
         if header in settled or not (refund or discount or header in taxes):
             continue
-        values = _figures(table, header).abs()
+        values = cells.perhaps_numbers(_figures(table, header), header).abs()
         if values.count() and not says(header, f"{UNITS}|id|no|number|at|on|date"):
-            stake = _stake(table, header, values.fillna(0), amount, refund)
+            if not refund and _is_net_already(table, header, values, amount):
+                continue
+            stake = _stake(table, header, values.fillna(0), amount)
             cure = (
                 f'Set data.deductions."{header}" to "subtract" if it is money to take off, to '
                 '"fraction" or "percent" if it is a share, or to "ignore" if the amount is already '
@@ -92,33 +91,33 @@ def deduction_choices(table: Table, data: Data, amount: Column) -> tuple[list[Ch
     return choices, minor
 
 
-def _stake(table: Table, header: str, values: Column, amount: Column, refund: bool) -> Column:
-    """By row, under the likeliest reading. None where the arithmetic shows the amount to be net."""
-    readings = [values]
-    if not refund or values.max() <= 1:
-        readings += [amount * values / whole for whole in SHARES.values() if values.max() <= whole]
-    if not refund and table.has("amount"):
-        sample, gross = table.head(), []
-        if table.has("quantity") and table.has("unit_price"):
-            quantity, price = (
-                cells.perhaps_numbers(sample, table.headers[key])
-                for key in ("quantity", "unit_price")
-            )
-            gross.append(quantity * price)
-        gross += [
-            cells.perhaps_numbers(sample, own) for own in table.others() if says(own, "gross")
-        ]
-        rows = sample.frame.index[values[sample.frame.index] > 0]
-        paid, off = amount[rows], values[rows]
-        for before in (own[rows] for own in gross if len(rows)):
-            shares = [before * (1 - off / whole) for whole in SHARES.values()]
-            nets = [before - off, *shares] if says(header, DISCOUNT) else [before]
-            if any(np.isclose(net, paid, rtol=1e-4, atol=0.011).mean() > 0.9 for net in nets):
-                return 0 * values
-    written = cells.as_text(table.frame[header].head(cells.SAMPLE_ROWS))
+def _stake(table: Table, header: str, values: Column, amount: Column) -> Column:
+    """By row, under the likeliest reading."""
+    written, most = cells.as_text(table.head().frame[header]), values.max()
+    if most <= 1:
+        return (amount * values).clip(lower=0)
     a_rate = says(header, RATE) or "%" in header or written.str.endswith("%").any()
-    if values.max() <= 1 or a_rate:
-        return readings[min(1, len(readings) - 1)].clip(lower=0)
     # Small whole numbers may be percentages as well as money.
-    whole = (values % 1 == 0).all() and not says(header, "amount|value|total")
-    return max(readings if whole else readings[:1], key=lambda own: own.sum()).mask(amount < 0, 0)
+    either = (values % 1 == 0).all() and not says(header, f"amount|value|total|{REFUND}")
+    as_share = amount * values / 100
+    shared = most <= 100 and (a_rate or (either and as_share.sum() > values.sum()))
+    return (as_share if shared else values).mask(amount < 0, 0)
+
+
+def _is_net_already(table: Table, header: str, values: Column, amount: Column) -> bool:
+    """By arithmetic: the amount is a gross figure less this discount, or the price before tax."""
+    sample = table.head()
+    sample = sample.only(values[sample.frame.index] > 0)
+    if sample.frame.empty or not table.has("amount"):
+        return False
+    gross = [cells.perhaps_numbers(sample, own) for own in table.others() if says(own, "gross")]
+    if table.has("quantity") and table.has("unit_price"):
+        factors = (table.headers[key] for key in ("quantity", "unit_price"))
+        quantity, price = (cells.perhaps_numbers(sample, own) for own in factors)
+        gross.append(quantity * price)
+    paid, off = amount[sample.frame.index], values[sample.frame.index]
+    nets = gross[-1:] * table.has("unit_price")
+    if says(header, DISCOUNT):
+        nets = [own - off for own in gross]
+        nets += [own * (1 - off / whole) for own in gross for whole in SHARES.values()]
+    return any(np.isclose(net, paid, rtol=1e-4, atol=0.011).mean() > 0.9 for net in nets)

@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import takewhile
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from outlay.errors import InputError
@@ -138,21 +139,20 @@ def _packed(values: "pd.Series[str]") -> cells.Column:
 def _refuse_swallowed_rows(name: str, frame: pd.DataFrame, separator: str) -> None:
     """After a quote that is left open, rows vanish into one cell until the next quote.
 
-    Unlike an address's, that cell's last line is shaped as its own row is up to there.
+    Unlike an address's, a line of that cell is shaped as the row that holds it is.
     """
     for place, (_, values) in enumerate(frame.items()):
-        broken = cells.from_text(values, lambda written: written.str.contains("\n"))
-        if not broken.any():
+        text = cells.as_text(values[cells.from_text(values, lambda own: own.str.contains("\n"))])
+        text = text[text.str.count(re.escape(separator)) >= max(frame.shape[1] - 1, 1)]
+        if text.empty:
             continue
-        text = cells.as_text(values[broken])
-        line = text.str.replace(r"(?s)^.*\n", "", regex=True)
-        last, marks = line.str.split(separator, regex=False), line.str.count(re.escape(separator))
-        swallowed = (marks >= place) & (place > 0 or marks == 0)
-        for before in range(place):
-            own = cells.shapes(cells.as_text(frame.iloc[:, before][broken]))
-            swallowed &= cells.shapes(cells.as_text(last.str[before])) == own
-        if place == 0:  # nothing comes before, so whole rows must follow
-            swallowed &= text.str.count(re.escape(separator)) >= max(frame.shape[1] - 2, 2)
-        if swallowed.any():
-            row = swallowed.idxmax()
+        lines = cells.as_text(text.str.split("\n").str[1:].explode())
+        found = lines.str.split(separator, regex=False, expand=True).iloc[:, : frame.shape[1]]
+        alike, compared = np.zeros((2, len(lines)))
+        for other in set(range(found.shape[1])) - {place}:
+            pair = found[other], frame.iloc[:, other].loc[lines.index]
+            inner, own = (cells.shapes(cells.as_text(side)).to_numpy() for side in pair)
+            alike, compared = alike + (inner == own), compared + found[other].notna().to_numpy()
+        if (swallowed := (compared >= max(place, 1)) & (alike > 0.6 * compared)).any():
+            row = lines.index[swallowed][0]
             raise InputError(f"{name}, row {row}: a quote runs on into later rows. {QUOTES}")

@@ -84,10 +84,10 @@ class Meanings:
         pieces = cells.as_text(
             rest[rest.str.contains(BETWEEN_IDS)].str.split(BETWEEN_IDS).explode()
         )
-        parts = [pieces]
+        parts = [rest, pieces]
         if among_words:
             spaced = rest[rest.str.contains(r"[\s(:]")].str.replace(DATE, " ", regex=True)
-            parts += [rest, cells.as_text(spaced.str.split(r"[\s():;,|/]+").explode())]
+            parts.append(cells.as_text(spaced.str.split(r"[\s():;,|/]+").explode()))
         keys = _plain(pd.concat(parts))
         others = self._look_up(_rough(keys[keys != ""]), self._rough_spellings)
         return pd.concat([found, others])

@@ -32,7 +32,7 @@ class Logs:
     customers: Traits | None
     inputs: dict[str, Any]
     ids: Ids
-    # What columns such as "Do Not Call" say. A fit that lacks it has them in its customers table.
+    # What columns such as "Do Not Call" say. Fits saved by 0.1.0 have it only in their customers.
     preferences: pd.DataFrame | None = None
 
     @property
@@ -46,12 +46,15 @@ class Logs:
         lines = self.purchases.lines.iloc[:0].copy()
         return replace(self, purchases=replace(self.purchases, lines=lines))
 
+    def with_preferences(self) -> "Logs":
+        if self.preferences is not None:
+            return self
+        tables = {"customers": self.customers.table} if self.customers else {}
+        return replace(self, preferences=find_preferences(tables, self.ids))
+
     def barred(self, scenario: Scenario) -> Barred:
-        preferences = self.preferences
-        if preferences is None:
-            tables = {"customers": self.customers.table} if self.customers else {}
-            preferences = find_preferences(tables, self.ids)
-        return find_barred(scenario, self.ids, preferences, self.purchases.account)
+        assert self.preferences is not None
+        return find_barred(scenario, self.ids, self.preferences, self.purchases.account)
 
 
 def read_tables(

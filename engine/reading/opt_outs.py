@@ -13,14 +13,14 @@ from outlay.reading.ids import LOST_DIGITS, ROUNDED, Ids
 from outlay.reading.list_channels import EVERY_CHANNEL, channels_of
 from outlay.reading.records import TOTAL
 from outlay.reading.sheet_xml import refuse_uncalculated
-from outlay.reading.table import Column, Table
+from outlay.reading.table import Column, Mask, Table
 from outlay.reading.tables import open_part, refuse_cut_off
 from outlay.scenarios.data import Origin
 from outlay.scenarios.schema import Scenario
 
 ROLE = "do_not_contact"
 # What a header says of its column. Ids are taken from the likeliest kind that a block has.
-CUSTOMER, SOME_ID, UNNAMED, CHANNEL = range(4)
+CUSTOMER, SOME_ID, UNNAMED, CHANNEL, HEADER = range(5)
 LETTER = r"[^ -@\[-`{-~]"
 SHAPES_FROM = 100_000  # ids
 YEAR_IN_A_TITLE = r"([a-z]) 20\d\d\b"
@@ -47,17 +47,7 @@ def read_opt_outs(source: list[str] | Origin, scenario: Scenario, ids: Ids) -> O
     grid = _under_headers(table.name, grid, wanted)
     named = grid["kind"] == grid.groupby("block")["kind"].transform("min").clip(upper=UNNAMED)
     _refuse_doubtful(table.name, grid[named])
-    titles = grid["text"][grid["title"] & ~grid["known"]]
-    grid.loc[titles.index, "text"] = titles.str.replace(YEAR_IN_A_TITLE, r"\1", regex=True)
-    in_id_columns = meanings.of(grid["text"][named])
-    # Elsewhere a number may be a count, unless the row's own id seems to have gone astray.
-    spellings = pd.concat([ids.known, ids.aliases.index.to_series()]).head(SHAPES_FROM)
-    id_like = cells.among(cells.shapes(grid["text"]), cells.shapes(spellings))
-    in_place = named & (id_like | cells.among(grid.index, in_id_columns.index))
-    astray = ~(in_place | cells.matches(grid["text"], TOTAL)).groupby(grid["row"]).transform("any")
-    worded = grid["text"].str.contains(LETTER) & (grid["kind"] != CHANNEL)
-    beside = meanings.of(grid["text"][~named & worded], among_words=False)
-    sure = pd.concat([in_id_columns, beside, _split_numbers(grid, meanings)])
+    sure, astray = _meant(grid, named, meanings)
     meant = pd.concat([sure, meanings.of(grid["text"][~named & astray])])
 
     rows = grid.loc[~grid["title"], "row"].unique()
@@ -74,6 +64,24 @@ def read_opt_outs(source: list[str] | Origin, scenario: Scenario, ids: Ids) -> O
     return OptOuts(pd.DataFrame(barred), len(rows), len(np.setdiff1d(rows, row)), table.sha256)
 
 
+def _meant(grid: pd.DataFrame, named: Mask, meanings: Meanings) -> tuple[Column, Mask]:
+    """The customers whom cells name; and the rows with no id where the `named` columns are.
+
+    Outside those columns a bare number may be a count, so it is an id only in such a row.
+    """
+    titles = grid["text"].str.replace(YEAR_IN_A_TITLE, r"\1", regex=True)
+    text, ids = grid["text"].mask(grid["title"] & ~grid["known"], titles), meanings.ids
+    in_id_columns = meanings.of(text[named])
+    spellings = pd.concat([ids.known, ids.aliases.index.to_series()]).head(SHAPES_FROM)
+    id_like = cells.among(cells.shapes(text), cells.shapes(spellings))
+    settled = named & (id_like | cells.among(grid.index, in_id_columns.index))
+    settled |= cells.matches(text, TOTAL) | (grid["kind"] == HEADER)
+    worded = text.str.contains(LETTER) & (grid["kind"] != CHANNEL)
+    beside = meanings.of(text[~named & worded], among_words=False)
+    found = pd.concat([in_id_columns, beside, _split_numbers(grid, meanings)])
+    return found, ~settled.groupby(grid["row"]).transform("any")
+
+
 def _filled_cells(table: Table) -> pd.DataFrame:
     """Their row, column and text. A DataFrame's own headers are row 0, as they too may be ids."""
     parts = [pd.DataFrame({"row": [0], "column": 0, "text": pd.array([""], str)})]
@@ -87,7 +95,7 @@ def _filled_cells(table: Table) -> pd.DataFrame:
 
 
 def _under_headers(name: str, grid: pd.DataFrame, wanted: Wanted) -> pd.DataFrame:
-    """Every row of headers opens a block. Gives the other cells, each with its header's kind."""
+    """Every row of headers opens a block. Gives each cell its header's kind."""
     names = [*ranks_of(ROLE, "customer_id"), *ranks_of("id_map", "other_id")]
     kinds = dict.fromkeys([own for rank in names for own in rank], CUSTOMER) | {"id": SOME_ID}
     stated = {column: header for column, header in wanted.stated.items() if header is not None}
@@ -104,8 +112,10 @@ def _under_headers(name: str, grid: pd.DataFrame, wanted: Wanted) -> pd.DataFram
     header_rows = headers["row"].unique()
     grid["block"] = header_rows.searchsorted(grid["row"], "right")
     headers = headers.assign(block=grid["block"])[["block", "column", "kind"]]
-    grid = grid[~grid["row"].isin(header_rows)].merge(headers, how="left").fillna({"kind": UNNAMED})
-    return grid.assign(title=((grid["block"] == 0) & (len(header_rows) > 0)) | (grid["row"] == 0))
+    grid = grid.merge(headers, how="left").fillna({"kind": UNNAMED})
+    heads = grid["row"].isin(header_rows)
+    above = ((grid["block"] == 0) & (len(header_rows) > 0)) | (grid["row"] == 0)
+    return grid.assign(kind=grid["kind"].mask(heads, HEADER), title=heads | above)
 
 
 def _refuse_doubtful(name: str, named: pd.DataFrame) -> None:

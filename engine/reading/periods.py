@@ -113,11 +113,6 @@ def find_periods(rows: "pd.Series[int]", stated: Grain | None = None) -> Periods
     return Periods(grain, dates.min() - int(back) * DAY)
 
 
-def one_date_a_period(rows: "pd.Series[int]", periods: Periods) -> "pd.Series[pd.Timestamp]":
-    """For each of these dates, the one in its period that has the most rows."""
-    return rows.groupby(periods.counted(pd.DatetimeIndex(rows.index))).transform("idxmax")
-
-
 def longest_lull(dates: pd.DatetimeIndex) -> pd.Timedelta:
     """The longest silence that a log with these dates could show and still be running."""
     gaps = pd.Series(dates.unique().sort_values()).diff().dropna()

@@ -1,5 +1,7 @@
 """A user's table, whose errors name file, row and column."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, TypeAlias
@@ -132,3 +134,10 @@ class Table:
             f'{self.parts[part].name}, row {row}, column "{self.headers[column]}": {shown} '
             f"{problem}{others}"
         )
+
+
+def hash_with(sha256: str, settings: dict[str, Any]) -> str:
+    """A file read with no settings keeps the hash that any other tool gives it."""
+    stated = {key: value for key, value in settings.items() if value}
+    decided = json.dumps([sha256, stated], sort_keys=True)
+    return hashlib.sha256(decided.encode()).hexdigest() if stated else sha256

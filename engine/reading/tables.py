@@ -1,36 +1,29 @@
 """The one reader: any source, or a list of them, as a table of the rows that count."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import NamedTuple
 
 from outlay.errors import InputError, NoTableError
-from outlay.reading import cells
 from outlay.reading.choices import UnsettledError
 from outlay.reading.columns import choose_columns, refuse_headless
 from outlay.reading.currencies import currency_choices
 from outlay.reading.filters import filtered
-from outlay.reading.headers import Wanted, header_currency, plain, says
+from outlay.reading.headers import Wanted
 from outlay.reading.ids import with_clean_ids, with_ids_as_text
 from outlay.reading.layouts import joined, ungrouped, with_lines_filled
-from outlay.reading.limits import check_rows
 from outlay.reading.overlaps import without_overlaps
-from outlay.reading.records import FIGURES, only_records
+from outlay.reading.records import only_records
 from outlay.reading.sheet_xml import refuse_uncalculated
 from outlay.reading.sources import load
-from outlay.reading.table import ROWS_A_PART, Part, Table
+from outlay.reading.stacks import refuse_other_kinds, stacked
+from outlay.reading.table import Part, Table, hash_with
 from outlay.scenarios.data import Data, File, Origin, Source, Spelling, origins_of
 
 __all__ = ["Opened", "Table", "open_part", "open_table", "read_opened", "read_table"]
 
 LAST_ROWS_OF_A_SHEET = (65_536, 1_048_576)
-RETURNS = r"returns?|returned|refunds?|credits?|credit (note|memo)s?|retouren|gutschriften|avoirs?"
-NO_SALES = rf"{RETURNS}|payments?|quotes?|quotations?|cancel\w+|void\w*|budget|forecast|pipeline"
 
 
 class Opened(NamedTuple):
@@ -68,9 +61,9 @@ def read_opened(
     role, stated = parts[0].wanted.role, parts[0].wanted.stated
     tables = [_with_columns(part, data, shared_id) for part in parts]
     if role == "transactions":
-        _refuse_other_kinds(parts, tables)
+        refuse_other_kinds([part.title for part in parts], tables)
     parts.clear()  # or each would be held twice
-    table = _stacked(tables)
+    table = stacked(tables)
     table = with_clean_ids(table, data) if table.has("customer_id") else table
     table = without_overlaps(table, data)
     if lines:
@@ -87,13 +80,6 @@ def read_opened(
         "lines": lines.sha256 if lines else None,
     }
     return replace(table, sha256=hash_with(table.sha256, settings))
-
-
-def hash_with(sha256: str, settings: dict[str, Any]) -> str:
-    """A file read with no settings keeps the hash that any other tool gives it."""
-    stated = {key: value for key, value in settings.items() if value}
-    decided = json.dumps([sha256, stated], sort_keys=True)
-    return hashlib.sha256(decided.encode()).hexdigest() if stated else sha256
 
 
 def open_part(origin: Origin, wanted: Wanted, data: Data, every_row: bool = False) -> Opened:
@@ -148,60 +134,3 @@ def _with_columns(part: Opened, data: Data, shared_id: str | None) -> Table:
     read = table.frame if table.role == "customers" else table.frame[[*table.headers.values()]]
     refuse_uncalculated(table.name, read)
     return table
-
-
-def _refuse_other_kinds(parts: list[Opened], tables: list[Table]) -> None:
-    """A sheet of returns or payments looks just like one of sales, but for its name."""
-    others = [says(part.title, NO_SALES) for part in parts]
-    for part, table, other in zip(parts, tables, others, strict=True):
-        if not other or all(others) or table.parts[0].kind:
-            continue
-        figures = [table.headers[key] for key in ("amount", "quantity") if table.has(key)]
-        if not any((cells.perhaps_numbers(table, own) < 0).mean() > 0.5 for own in figures):
-            raise InputError(
-                f'{table.name}: its rows would count as sales, but it is named "{part.title}". '
-                'Remove it from data.transactions, or give it kind = "returns" or kind = "sales", '
-                'as in { file = "...", kind = "returns" }.'
-            )
-
-
-def _stacked(tables: list[Table]) -> Table:
-    """Under the first one's headers."""
-    first = tables[0]
-    if len(tables) == 1:
-        return first
-    name = ", ".join(table.name for table in tables)
-    check_rows(name, sum(len(table.frame) for table in tables))
-    frames: dict[str | None, list[pd.DataFrame]] = {}
-    for number, table in enumerate(tables):
-        _refuse_unlike(table, first)
-        like = {plain(header): header for header in first.frame.columns}
-        names = {header: like.get(plain(header), header) for header in table.frame.columns}
-        names |= {header: first.headers[column] for column, header in table.headers.items()}
-        for reason, rows in [(None, table.frame), *table.excluded.items()]:
-            rows = rows.rename(columns=names).set_axis(rows.index + number * ROWS_A_PART)
-            frames.setdefault(reason, []).append(rows.loc[:, ~rows.columns.duplicated()])
-    return Table(
-        first.role,
-        name,
-        pd.concat(frames.pop(None)),
-        first.headers,
-        hash_with(first.sha256, {"then": [table.sha256 for table in tables[1:]]}),
-        tuple(table.parts[0] for table in tables),
-        {str(reason): pd.concat(rows) for reason, rows in frames.items()},
-    )
-
-
-def _refuse_unlike(table: Table, first: Table) -> None:
-    if lacking := sorted(table.headers.keys() ^ first.headers.keys()):
-        raise InputError(
-            f'{table.name} and {first.name}: only one has a column for "{lacking[0]}". Give both '
-            f'the same columns, or set data.columns.{table.role}.{lacking[0]} = "" to use neither.'
-        )
-    for column in filter(table.has, FIGURES):
-        own, other = (header_currency(one.headers[column]) for one in (table, first))
-        if own and other and own != other:
-            raise InputError(
-                f"{table.name}: its amounts are in {own}, and those of {first.name} in {other}. "
-                "Convert every amount to one currency."
-            )

@@ -1,6 +1,6 @@
 """The purchase log, as one purchase a customer and period, with returns netted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from outlay.estimators.arrays import starts_from
 from outlay.estimators.purchases.history import Purchases
 from outlay.reading import cells
 from outlay.reading.amounts import enter_amounts
-from outlay.reading.continuity import STRAY, UNOBSERVED, examine
 from outlay.reading.filters import idle_filters
 from outlay.reading.identities import anonymous_ids
 from outlay.reading.ledger import Ledger
@@ -19,13 +18,9 @@ from outlay.reading.milestones import Milestones, find_milestones
 from outlay.reading.netting import merge_and_net
 from outlay.reading.periods import (
     DAY,
-    DAY_NUMBERS,
     Periods,
-    day_numbers,
-    find_periods,
-    longest_lull,
-    one_date_a_period,
 )
+from outlay.reading.purchase_calendar import Calendar, keep_to_a_calendar
 from outlay.reading.tables import Table
 from outlay.scenarios.data import Data
 
@@ -82,7 +77,10 @@ def read_transactions(
     if as_of:
         ledger.drop("after as_of", ledger.rows["date"] > as_of)
     ledger.drop("no customer", pd.Series(nobody[ledger.rows["customer"]], ledger.rows.index))
-    periods, ends = _keep_to_a_calendar(ledger, data, booked.index.max(), fitted)
+    if not (ledger.rows["amount"] >= 0).any():
+        _refuse_unfit(ledger, ledger.rows.iloc[:0], as_of, fitted)
+    earlier = Calendar(fitted.periods, fitted.ends) if fitted else None
+    periods, ends = keep_to_a_calendar(ledger, data, booked.index.max(), earlier)
     everyone = ids[np.bincount(ledger.rows["customer"], minlength=len(ids)) > 0]
     window_opens = None
     if data.window_months:
@@ -99,11 +97,8 @@ def read_transactions(
     buyers = ids[buys]
     ledger.rows["customer"] = (buys.cumsum() - 1)[ledger.rows["customer"]]
     rows, excess = merge_and_net(ledger.rows)
-    if fitted:
-        _refuse_unlike_the_fit(fitted, table, rows)
-    else:
-        _refuse_unfit(ledger, rows, as_of)
-        periods = periods.starting(rows["date"].min())
+    _refuse_unfit(ledger, rows, as_of, fitted)
+    periods = periods if fitted else periods.starting(rows["date"].min())
     begins = fitted.begins if fitted else periods.span(periods.origin, ends)[0]
 
     returned = ledger.rows[ledger.rows["amount"] < 0]
@@ -134,64 +129,12 @@ def read_transactions(
     )
 
 
-def _keep_to_a_calendar(
-    ledger: Ledger, data: Data, latest: pd.Timestamp, fitted: PurchaseLog | None
-) -> tuple[Periods, pd.Timestamp]:
-    """The log's periods and its last day. Rows outside the time that it observed are set aside."""
-    table, as_of = ledger.table, pd.Timestamp(data.as_of) if data.as_of else None
-    bought = ledger.rows[ledger.rows["amount"] >= 0]
-    if bought.empty and fitted:
-        _refuse_unlike_the_fit(fitted, table, bought)
-    elif bought.empty:
-        _refuse_unfit(ledger, bought, as_of)
-    days = pd.unique(
-        bought["customer"].to_numpy(np.int64) * DAY_NUMBERS + day_numbers(bought["date"])
-    )
-    counts = pd.Series((days % DAY_NUMBERS).astype("datetime64[D]")).value_counts().sort_index()
-    dates = pd.DatetimeIndex(counts.index)
-    if not fitted and as_of and as_of - latest > longest_lull(dates):
-        raise InputError(
-            f"{table.name}: the log ends on {latest:%Y-%m-%d}, long before data.as_of "
-            f"({as_of:%Y-%m-%d}), so everyone would seem to have left. Remove as_of, or give "
-            "the later rows."
-        )
-    periods = fitted.periods if fitted else find_periods(counts, data.grain.get("transactions"))
-    usual = one_date_a_period(counts, periods)
-    if (usual != dates).any() and (not fitted or "transactions" in data.grain):
-        period = pd.Series(
-            periods.counted(pd.DatetimeIndex(ledger.rows["date"])), ledger.rows.index
-        )
-        moved = period.map(usual.groupby(periods.counted(dates)).first())
-        ledger.rows["date"] = moved.fillna(ledger.rows["date"])
-    until = as_of and periods.span(as_of, as_of)[1]
-    if (
-        as_of
-        and periods.grain == "month"
-        and not as_of.is_month_end
-        and as_of.day < usual.max().day
-    ):
-        until = as_of - pd.offsets.MonthEnd(1)  # this month's total is dated after as_of
-    last = dates.max()
-    # The few customers who are scored may all have fallen silent before the fit's log ended.
-    if "transactions" not in data.complete and not (fitted and last <= fitted.ends):
-        found = examine(table, counts, periods.starting(dates.min()), until)
-        last, stopped, stretches = found.last, found.stopped, found.stretches
-        if fitted:
-            last, since = max(last, fitted.ends), f"{fitted.ends:%Y-%m-%d}"
-            stopped = np.append(periods.stopped, stopped[stopped > fitted.ends.value // DAY.value])
-            stretches = [own for own in stretches if own["through"] > since]
-        periods = replace(periods, stopped=stopped)
-        ledger.notes |= {"unobserved": stretches} if stretches else {}
-    ends = until or periods.span(last, max(last, fitted.ends) if fitted else last)[1]
-    if last < dates.max():
-        ledger.drop(STRAY, ledger.rows["date"] > ends)
-    if len(periods.stopped):
-        unseen = ~periods.observes(pd.DatetimeIndex(ledger.rows["date"]))
-        ledger.drop(UNOBSERVED, (ledger.rows["amount"] >= 0) & unseen)
-    return periods, ends
-
-
-def _refuse_unfit(ledger: Ledger, purchases: pd.DataFrame, as_of: pd.Timestamp | None) -> None:
+def _refuse_unfit(
+    ledger: Ledger, purchases: pd.DataFrame, as_of: pd.Timestamp | None, fitted: PurchaseLog | None
+) -> None:
+    if fitted:
+        _refuse_unlike_the_fit(fitted, ledger.table, purchases)
+        return
     table, repeats = ledger.table, int(purchases["customer"].duplicated().sum())
     if repeats < FEWEST_REPEAT_PURCHASES:
         aside = f" Rows were set aside: {'; '.join(ledger.set_aside)}." * bool(ledger.set_aside)

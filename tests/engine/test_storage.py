@@ -149,6 +149,15 @@ def test_one_new_customer_is_scored_from_their_traits_and_their_silence(fitted):
     assert silent["p_active"] < large["p_active"] / 2
 
 
+def test_a_fit_with_covariates_and_the_logs_own_traits_scores_one_row(small_firm, brief):
+    orders = small_firm.transactions.merge(small_firm.customers[["customer_id", "industry"]])
+    orders["category"] = np.resize(list("abcde"), len(orders))
+    fit = outlay.fit({"data": {"transactions": orders}}, overrides=brief)
+    scored = fit.score(orders.tail(1))
+    assert "cross_buying" in scored.summary["covariates"]["used"]
+    assert scored.summary["inputs"]["customers"]["used"]["rows"] == 1
+
+
 def test_arviz_takes_the_draws(desk):
     posterior = arviz_base.from_dict({"posterior": desk.parameters()}).posterior
     assert dict(posterior.sizes) == {"chain": 2, "draw": 40}

@@ -118,6 +118,14 @@ def test_each_file_may_have_its_own_formats(orders, save, assert_clean):
             "row 2: a quote runs on",
         ),
         (
+            lambda orders: (
+                csv(orders.assign(note="ok"))
+                .replace(",ok", ',"ok', 1)
+                .replace("500009,", '500009",')
+            ),
+            "row 2: a quote runs on|row 2: more cells",
+        ),
+        (
             lambda orders: csv(orders.rename(columns=USUAL).assign(OrderDate="2024-01-01")),
             'data.columns.transactions.date to "OrderDate" or "InvoiceDate"',
         ),

@@ -67,6 +67,9 @@ def test_a_date_in_a_title_or_a_remark_is_no_id(barred, orders, save):
 def test_an_id_bars_each_customer_whom_it_could_mean(barred, orders):
     twins = orders.replace({"customer_id": {"17801": "C019", "17802": "c19", "17803": "C190"}})
     assert set(barred(["c019"], transactions=twins, ids="exact")) == {"C019", "c19"}
+    named = orders.replace({"customer_id": {"17801": "Acme, Ltd.", "17802": "Bo"}})
+    typed = pd.DataFrame({"Name": ["bo", "ACME LTD"], "Type": "Customer"})
+    assert set(barred(typed, transactions=named)) == {"Acme, Ltd.", "Bo"}
     long = orders.replace({"customer_id": {"17801": "1234567890123456"}})
     assert set(barred(["1234567890123450"], transactions=long)) == {"1234567890123456"}
     assert set(barred(pd.DataFrame({"17801": [17802]}))) == {"17801", "17802"}
