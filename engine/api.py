@@ -231,7 +231,11 @@ def wallet(
         accounts |= {"id_map": ids.account} if ids.account else {}
         ids = replace(ids, known=pd.Series(inputs.customers))
         barred = find_barred(
-            settings, ids, find_preferences(tables, ids), log.account if log else {}
+            settings,
+            ids,
+            tables.get("customers"),
+            find_preferences(tables, ids),
+            log.account if log else {},
         )
         return assemble_wallets(
             settings,

@@ -12,10 +12,10 @@ import pandas as pd
 from outlay.errors import InputError, NoTableError
 from outlay.reading import cells
 from outlay.reading.columns import HANDFUL, MANY_MORE, best_id, choose_columns, shared_ids
+from outlay.reading.consent_words import REFUSES
 from outlay.reading.date_forms import UNIX_TIME
 from outlay.reading.headers import INTERCHANGEABLE, Wanted, plain, says
-from outlay.reading.ids import id_keys
-from outlay.reading.preferences import REFUSES
+from outlay.reading.ids import bare_keys, id_keys
 from outlay.reading.records import only_records
 from outlay.reading.sources import file_content
 from outlay.reading.table import AmbiguousError, Table
@@ -71,11 +71,8 @@ def examine_files(paths: list[Path], data: Data) -> list[Sheet]:
     sheets = [sheet for path in paths for sheet in _sheets(path, data)]
     for sheet in sheets:
         sheet.role = sheet.role or _role(sheet)
+    _find_order_lines(sheets)
     sheets.sort(key=lambda sheet: sheet.role != "transactions")
-    orders = sheets[0].candidates("transactions") if sheets[0].role == "transactions" else {}
-    joins = "order_id" in orders and not {"amount", "unit_price"} & orders.keys()
-    for sheet in sheets:  # orders that have their own amounts need no lines
-        sheet.role = None if sheet.role == "order_lines" and not joins else sheet.role
     tables = [(sheet, sheet.role) for sheet in sheets if sheet.role in NEEDED]
     wanted = {role: Wanted(role, dict(getattr(data.columns, role))) for _, role in tables}
     firsts = {role: sheet.table for sheet, role in reversed(tables) if NEEDED[role]}
@@ -91,6 +88,21 @@ def examine_files(paths: list[Path], data: Data) -> list[Sheet]:
     return sheets
 
 
+def _find_order_lines(sheets: list[Sheet]) -> None:
+    """They have money but no customer, and the order numbers of a sheet that has."""
+    found = [(sheet, sheet.candidates("transactions")) for sheet in sheets]
+    numbered = [(sheet, own) for sheet, own in found if "order_id" in own]
+    for orders, heads in numbered:
+        for lines, own in numbered if "customer_id" in heads else ():
+            if "customer_id" in own or not {"amount", "unit_price"} & own.keys():
+                continue
+            numbers = lines.values(own["order_id"][0]), orders.values(heads["order_id"][0])
+            if cells.among(*map(bare_keys, numbers)).mean() > 0.5:
+                # Orders that have their own amounts need no lines.
+                priced = {"amount", "unit_price"} & heads.keys()
+                orders.role, lines.role = "transactions", None if priced else "order_lines"
+
+
 def _sheets(path: Path, data: Data) -> Iterator[Sheet]:
     content = b"" if path.is_dir() else file_content(path)
     titles = sheet_names(str(path), content) if is_workbook(content) else []
@@ -98,7 +110,13 @@ def _sheets(path: Path, data: Data) -> Iterator[Sheet]:
     columns = {name: None for _, section in AllColumns() for name, _ in section}
     for title in titles if len(titles) > 1 else [None]:
         origin = File(file=path, sheet=title)
-        named = says(title or path.stem, REFUSES)
+        named = (
+            re.fullmatch(
+                rf"(\d|email|marketing|crm|customers?)*({REFUSES})(list|export|\d)*",
+                plain(title or path.stem),
+            )
+            is not None
+        )
         try:
             table, _, name, _ = open_part(origin, Wanted("file", columns), data, every_row=named)
         except NoTableError:
@@ -118,7 +136,6 @@ def _role(sheet: Sheet) -> str | None:
     hint = next((role for role, words in ROLE_WORDS.items() if re.search(words, name, re.I)), None)
     orders, contacts = sheet.candidates("transactions"), sheet.candidates("contacts")
     money = "amount" in orders or "unit_price" in orders
-    dated = "date" in orders or bool(_parsed_by(sheet, _dates, []))
     if any(re.search("^outside|outside$", header) for header in headers):
         return "survey"
     if "inside" in headers or ("balance" in headers and not money and hint != "customers"):
@@ -127,8 +144,6 @@ def _role(sheet: Sheet) -> str | None:
         return "id_map"
     if hint in ("holdings", "survey") or (hint == "id_map" and len(headers) == 2):
         return hint
-    if money and "order_id" in orders and "customer_id" not in orders and not dated:
-        return "order_lines"
     if "date" in contacts and "channel" in contacts and (hint == "contacts" or not money):
         return hint if hint == "transactions" and _money(sheet, []) else "contacts"
     ids = orders.get("customer_id", sheet.candidates("customers").get("customer_id"))
@@ -137,7 +152,7 @@ def _role(sheet: Sheet) -> str | None:
         return "transactions"
     if one_row_each or hint == "customers":
         return "customers"
-    if not dated:
+    if not _parsed_by(sheet, _dates, []):
         return None
     if hint in ("contacts", "transactions"):
         return hint
@@ -197,7 +212,7 @@ def _by_values(sheet: Sheet, column: str, taken: list[str], known: set[str]) -> 
         ]
     sizes = {header: sheet.values(header).nunique() for header in free}
     few = min(HANDFUL, max(sizes.values(), default=0) / MANY_MORE)
-    free = [header for header in free if sizes[header] > few]
+    free = [header for header in free if sizes[header] > few and not _has_cents(sheet, header)]
     shared = [header for header in free if id_keys(sheet.values(header)).isin(known).mean() > 0.5]
     named = [header for header in shared or free if re.search(CUSTOMER_WORDS, plain(header))]
     return named or shared or free
@@ -231,7 +246,7 @@ def _money(sheet: Sheet, taken: list[str]) -> list[str]:
 
 
 def _has_cents(sheet: Sheet, header: str) -> bool:
-    return bool(sheet.values(header).str.contains(r"[.,]\d*[1-9]").any())
+    return bool(sheet.values(header).str.fullmatch(r".{0,4}[\d,.' ]*[.,]\d*[1-9]\d*.{0,4}").any())
 
 
 def _parsed_by(

@@ -14,6 +14,7 @@ PERIOD = (
     r"\b(q|h|fy|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|"
     r"sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)\b"
 )
+SALES = r"sales?|orders?|invoices?|transactions?|revenue"
 MOST_SHARED_CUSTOMERS, MOST_SHARED_TIME = 0.1, 0.75
 
 
@@ -27,7 +28,11 @@ def unlike(sheets: list[Sheet]) -> bool:
     sales = [sheet for sheet in sheets if not holds_returns(sheet)]
     return any(
         _kind(one) != _kind(other)
-        and (says(f"{one.title} {other.title}", NO_SALES) or _overlap(one, other))
+        and (
+            says(f"{one.title} {other.title}", NO_SALES)
+            or says(one.title, SALES) != says(other.title, SALES)
+            or _overlap(one, other)
+        )
         for one, other in combinations(sales, 2)
     )
 

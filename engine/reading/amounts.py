@@ -132,7 +132,7 @@ def _orders(rows: pd.DataFrame, table: Table) -> Column:
 
 def _refuse_repeated_totals(table: Table, rows: pd.DataFrame) -> None:
     amounts, order = rows["amount"].where(rows["customer_id"] != ""), rows["order"]
-    orders = amounts.groupby(order, sort=False).agg(["count", "min", "max"])
+    orders = amounts.groupby(order, sort=False).agg(["count", "min", "max", "sum"])
     several = orders[(orders["count"] > 1) & (orders["max"] > 0)]
     level = several[several["min"] == several["max"]]
     # At a single price, lines agree by themselves. Without order numbers, a few may be twins.
@@ -146,6 +146,14 @@ def _refuse_repeated_totals(table: Table, rows: pd.DataFrame) -> None:
             'twice, set data.duplicates.transactions to "drop".'
         )
         table.refuse("amount", order.isin(level.index), problem)
+    long = several[several["count"] > 2]
+    doubled = long[(2 * long["max"] - long["sum"]).abs() < 0.02 * long["count"]]
+    if doubled["max"].nunique() >= FEWEST_TELLING_ORDERS and len(doubled) > 0.8 * len(long):
+        problem = (
+            "is the sum of its order's other rows, so the order would count twice. Leave such rows "
+            'out under [data.exclude.transactions], or set data.amount_per = "line" if all count.'
+        )
+        table.refuse("amount", amounts == order.map(doubled["max"]), problem)
 
 
 def _spread_totals(ledger: Ledger) -> None:

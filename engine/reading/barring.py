@@ -10,20 +10,20 @@ from outlay.errors import InputError
 from outlay.estimators.arrays import Flags
 from outlay.reading import cells
 from outlay.reading.choices import listed
+from outlay.reading.consent_words import meanings_of
 from outlay.reading.filters import among_labels
-from outlay.reading.headers import plain, says
+from outlay.reading.headers import plain
 from outlay.reading.identities import POOLED_NAME
 from outlay.reading.ids import Ids
 from outlay.reading.list_channels import EVERY_CHANNEL
 from outlay.reading.opt_outs import ROLE, read_opt_outs
-from outlay.reading.preferences import POOLED, REFUSAL, REFUSES, about_contact
-from outlay.reading.table import Column, Mask, hash_with
+from outlay.reading.preferences import POOLED
+from outlay.reading.table import Column, Mask, Table, hash_with
 from outlay.scenarios.constraints import OptOutColumn, lists_of
 from outlay.scenarios.schema import Scenario
 from outlay.verdicts import Check
 
 POOLED_LIMIT = "pooled_account"
-CONSENTS = ("subscribed", "opted in", "opt in", "opt-in", "opted-in", "granted", "allow", "allowed")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,11 @@ class Barred:
 
 
 def find_barred(
-    scenario: Scenario, ids: Ids, preferences: pd.DataFrame, account: dict[str, Any]
+    scenario: Scenario,
+    ids: Ids,
+    customers: Table | None,
+    preferences: pd.DataFrame,
+    account: dict[str, Any],
 ) -> Barred:
     """`account` is the purchase log's."""
     if perhaps := account.get("perhaps_pooled_ids"):
@@ -68,7 +72,8 @@ def find_barred(
             "one, or set the key to [] if it is one customer."
         )
     lists = [
-        read_opt_outs(own, scenario, ids) for own in lists_of(scenario.constraints.do_not_contact)
+        read_opt_outs(own, scenario, ids, customers)
+        for own in lists_of(scenario.constraints.do_not_contact)
     ]
     pooled = [*account.get("doubtful_ids", ()), *account.get("pooled_ids", ())]
     if scenario.data.anonymous_ids is None:
@@ -117,7 +122,7 @@ def _by_columns(scenario: Scenario, preferences: pd.DataFrame) -> list[pd.DataFr
         bars = (
             _bars(key, header, labels) if own.labels is None else among_labels(labels, own.labels)
         )
-        if own.labels and not bars.any() and (_meanings(header, labels) != "allows").any():
+        if own.labels and not bars.any() and (meanings_of(header, labels) != "allows").any():
             raise InputError(
                 f"{key}.labels: no customer has these. They have: {listed(list(distinct))}."
             )
@@ -129,22 +134,8 @@ def _by_columns(scenario: Scenario, preferences: pd.DataFrame) -> list[pd.DataFr
     return found
 
 
-def _meanings(header: str, labels: Column) -> Column:
-    """For each folded label "bars", "allows", or "" where it could mean either."""
-    meanings = pd.Series("", labels.index)
-    if about_contact(header) and not says(header, r"(not|no|without|non) (opt|consent|unsub)\w*"):
-        yes, no = ("bars", "allows") if says(header, REFUSES) else ("allows", "bars")
-        meanings[labels.isin(cells.YES)] = yes
-        meanings[labels.isin(cells.NO)] = no
-        if no == "bars":  # an empty cell gives no consent, and refuses none
-            meanings[labels.isin([*cells.UNKNOWN, "none"])] = "" if labels.any() else "allows"
-    meanings[labels.isin(CONSENTS)] = "allows"
-    meanings[cells.matches(labels, f"{REFUSAL}|do not allow")] = "bars"
-    return meanings
-
-
 def _bars(key: str, header: str, labels: Column) -> Mask:
-    meanings = _meanings(header, labels)
+    meanings = meanings_of(header, labels)
     if (meanings == "").any():
         raise InputError(
             f'{key}: the column "{header}" seems to say who may be contacted, but it is unclear '

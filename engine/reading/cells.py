@@ -149,7 +149,10 @@ def dates(
     )
     unlikely = ~days.between(f"{YEARS[0]}-01-01", f"{YEARS[-1]}-12-31") & needed
     if unlikely.any():
-        problem = f"is not a date from {YEARS[0]} to {YEARS[-1]}. {NOT_A_DATE}"
+        problem = (
+            f"is not a date from {YEARS[0]} to {YEARS[-1]}. Correct it, or leave it out under "
+            f"[data.exclude.{table.role}]."
+        )
         table.refuse(column, unlikely, problem)
     return days
 
@@ -190,17 +193,23 @@ def _in_zone(table: Table, column: str, days: Column, part: Part) -> Column:
         local = instants.dt.tz_convert(part.time_zone).dt.tz_localize(None)
         moved: Column = local.dt.normalize().astype("datetime64[s]")
         # Times with no offset are local already, unless they are all local midnights in UTC.
-        midnights = (local == moved)[local.notna()].all()
+        midnights = (local.dt.ceil("min") == local.dt.round("D"))[local.notna()].all()
         return moved.where(local.notna() & (offset.notna() | midnights), days)
     hours = time.where(days.notna()).dt.total_seconds() / 3600
-    early = days.dt.is_month_end & (hours >= 10) & (hours % 0.25 == 0) & ~(offset.abs() > NO_TIME)
-    on_the_day = (days.dt.day == 1) & (hours == 0)
-    if early.any() and (early | on_the_day | days.isna()).all() and hours.nunique() <= 2:
+    first, in_utc = days.dt.day == 1, ~(offset.abs() > NO_TIME)
+    # A month's first midnight east of Greenwich, or its last second west of it.
+    shifted = days.dt.is_month_end & (hours >= 10) & (hours % 0.25 == 0) & in_utc
+    shifted |= first & (hours < 12) & (hours % 1 > 0.98) & in_utc
+    if (
+        shifted.any()
+        and (shifted | (first & (hours == 0)) | days.isna()).all()
+        and hours.nunique() <= 2
+    ):
         problem = (
-            "looks like the next month's first day, stored in UTC. Set data.time_zone to the "
-            'firm\'s own, such as "Europe/Berlin", or to "UTC" if the days are right as written.'
+            "looks like a day of another month, stored in UTC. Set data.time_zone to the firm's "
+            'own, such as "Europe/Berlin", or to "UTC" if the days are right as written.'
         )
-        table.refuse(column, early, problem, AmbiguousError)
+        table.refuse(column, shifted, problem, AmbiguousError)
     return days
 
 
@@ -220,7 +229,7 @@ def numbers(table: Table, column: str, decimal: str | None, spared: "Mask | None
 
 def perhaps_numbers(table: Table, header: str) -> Column:
     """Of a column that need not hold any: missing where a cell is none, or may be either of two."""
-    values = table.frame[header]
+    values = table.frame[header].rename(header)
     with suppress(InputError):
         if not (pd.api.types.is_bool_dtype(values) or values.dtype.kind == "M"):
             return numbers(table.holding(values), header, None, table.rows_where(True))
@@ -296,7 +305,9 @@ class _Distinct:
             bad = self.on_rows(readings[best].isna()) & needed
             if key == "data.date_format" and self.on_rows(self.values == "")[bad].all():
                 unreadable = (
-                    "is not a date. If it repeats the one above, list it in data.fill_down."
+                    "is not a date. If such rows are subtotals, leave them out under "
+                    f'[data.exclude.{table.role}] with {column} = [""]. If it is the date of the '
+                    "row above, list the column in data.fill_down."
                 )
             table.refuse(column, bad, unreadable)
         for name, other in readings.items():

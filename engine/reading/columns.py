@@ -1,5 +1,6 @@
 """Which column is which, where the values say more than the headers do."""
 
+import re
 from collections.abc import Mapping
 from itertools import product
 
@@ -7,12 +8,14 @@ import pandas as pd
 
 from outlay.errors import InputError, NoTableError
 from outlay.reading import cells
-from outlay.reading.headers import TAX, Wanted, plain, says
+from outlay.reading.headers import BEFORE_TAX, TAX, Wanted, plain, ranks_of, says
 from outlay.reading.ids import bare_keys
 from outlay.reading.table import Column, Table
 
 HANDFUL, MANY_MORE = 12, 4
 SOME_COUNT = r"qty|quantit\w+|units|count|pcs|pieces|items"
+NO_COUNT = r"\w*id|no|number|code|key|line|tier|level|store|region|day|week|month|quarter|rating"
+LIKELIER_ID = r"^name$|customer|client|payer|buyer|sold to|bill to"
 FULL_DATE = r"\d+[-/.]\d+[-/.]\d+.*"
 DATE_OR_FRACTION = rf"{FULL_DATE}|\D{{0,4}}[\d,.' ]*[.,]\d*[1-9]\d*\D{{0,4}}"
 
@@ -46,11 +49,24 @@ def choose_columns(table: Table, wanted: Wanted, shared: str | None = None) -> d
         return found
     table = table.with_columns(found)
     if table.has("amount"):
-        return found | {"amount": _net_of_tax(table) or found["amount"]}
-    counted = table.has("quantity") or any(says(header, SOME_COUNT) for header in headers)
-    if plain(found.get("unit_price")) in ("price", "itemprice") and not counted:
+        return found | {"amount": _net_amount(table) or found["amount"]}
+    if not table.has("unit_price") or table.has("quantity"):
+        return found
+    if counts := [header for header in table.others() if _is_a_count(table.head(), header)]:
+        raise InputError(
+            f'{table.name}: "{found["unit_price"]}" may be the price of one unit. Set '
+            f'data.columns.{table.role}.quantity to the column of units, such as "{counts[0]}", or '
+            f'amount to "{found["unit_price"]}" if it is each row\'s whole value.'
+        )
+    if plain(found["unit_price"]) in ("price", "itemprice"):
         found["amount"] = found.pop("unit_price")
     return found
+
+
+def _is_a_count(sample: Table, header: str) -> bool:
+    values = cells.perhaps_numbers(sample, header)
+    small = (values % 1 == 0).all() and values.median() < 100 and (values == 1).any()
+    return says(header, SOME_COUNT) or bool(small and not says(header, NO_COUNT))
 
 
 def _possible_ids(table: Table, wanted: Wanted) -> dict[str, int]:
@@ -67,19 +83,23 @@ def best_id(table: Table, wanted: Wanted) -> str | None:
     best = [header for header, rank in ranks.items() if rank == min(ranks.values())]
     if len(best) != 1:
         return None
-    if ranks[best[0]] and (labels := cells.labels_of(table.frame[best[0]], HANDFUL)) is not None:
-        taken = [
-            own for headers in wanted.candidates(table.frame.columns).values() for own in headers
-        ]
-        for header in (own for own in table.others() if own not in taken):
-            values = cells.as_text(table.frame[header].head(cells.SAMPLE_ROWS))
-            many = max(HANDFUL, MANY_MORE * len(labels)) < values.nunique() < len(values) / 1.5
-            if many and cells.matches(values, DATE_OR_FRACTION).mean() < 0.1:
-                raise InputError(
-                    f'{table.name}: "{best[0]}" would give only {len(labels)} customers, and '
-                    f'"{header}" would give many more. Set data.columns.{table.role}.customer_id '
-                    "to the column that holds the customer."
-                )
+    if not ranks[best[0]]:
+        return best[0]
+    count = table.frame[best[0]].nunique()
+    taken = [own for headers in wanted.candidates(table.frame.columns).values() for own in headers]
+    # An account may be one of the ledger's, of which there can be dozens.
+    vague = not says(best[0], r"cust\w*|client\w*|kunde\w*") and table.role == "transactions"
+    for header in (own for own in table.others() if own not in taken):
+        if count > HANDFUL and not (vague and says(header, LIKELIER_ID)):
+            continue
+        values = cells.as_text(table.head().frame[header])
+        many = max(HANDFUL, MANY_MORE * count) < values.nunique() < len(values) / 1.5
+        if many and cells.matches(values, DATE_OR_FRACTION).mean() < 0.1:
+            raise InputError(
+                f'{table.name}: "{best[0]}" would give only {count} customers, and "{header}" '
+                f"would give many more. Set data.columns.{table.role}.customer_id to the column "
+                "that holds the customer."
+            )
     return best[0]
 
 
@@ -118,21 +138,28 @@ def shared_ids(tables: Mapping[str, tuple[Table, Wanted]]) -> dict[str, str]:
 
 def tax_columns(table: Table) -> list[str]:
     other = r"rate|id|code|no|number|percent|pct|exempt|incl?\w*|ex\w*|before|after|with\w*|status"
+    rate = r"\D*%\D*"
     return [
-        own for own in table.others() if says(own, TAX) and not says(own, other) and "%" not in own
+        own
+        for own in table.others()
+        if says(own, TAX) and not says(own, other) and not re.fullmatch(rate, own)
     ]
 
 
-def _net_of_tax(table: Table) -> str | None:
-    """The column that is the amount less a column of tax, by its values or by its name."""
-    if not (taxes := tax_columns(table)):
+def _net_amount(table: Table) -> str | None:
+    """Another column, if that is the amount less its tax, or the amount is only a count."""
+    sample, taxes, others = table.head(), tax_columns(table), table.others()
+    net_names = [*ranks_of("transactions", "amount")[1], *BEFORE_TAX.split()]
+    named = [header for header in others if plain(header) in net_names]
+    if not (taxes or named or (table.has("unit_price") and not table.has("quantity"))):
         return None
-    sample = table.head()
     gross = cells.perhaps_numbers(sample, table.headers["amount"])
-    for tax in (cells.perhaps_numbers(sample, header) for header in taxes):
-        for header in (own for own in table.others() if own not in taxes and tax.abs().sum()):
-            off = (gross - tax - cells.perhaps_numbers(sample, header))[tax.abs() > 0.05]
-            if (off.abs() < 0.02).mean() > 0.9:
-                return header
-    named = [header for header in table.others() if plain(header) == "subtotal"]
-    return named[0] if named and says(table.headers["amount"], "total") else None
+    values = {own: cells.perhaps_numbers(sample, own) for own in others}
+    nets = [gross - values[tax].where(values[tax].abs() > 0.05) for tax in taxes]
+    if table.has("unit_price") and (gross > 1).any() and (gross % 1 == 0).all():
+        nets.append(gross * cells.perhaps_numbers(sample, table.headers["unit_price"]))
+    for net, header in product(nets, (own for own in others if own not in taxes)):
+        if ((net - values[header]).abs() < 0.02)[net.notna()].mean() > 0.9:
+            return str(header)
+    smaller = (own for own in named if gross.sum() / 2 < values[own].sum() < gross.sum())
+    return next(smaller, None)

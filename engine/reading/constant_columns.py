@@ -21,6 +21,8 @@ def with_constant_columns(
     orders: Table, customers: Table | None, data: Data, fitted: Collection[str] | None
 ) -> Table | None:
     """The customers table with those that it lacks, or a new one of those alone."""
+    if not (orders.has("customer_id") and orders.has("date")):  # reading it will say so
+        return customers
     own = [] if customers is None else [plain(header) for header in customers.frame]
     stated = None
     if fitted is not None:

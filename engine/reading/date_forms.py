@@ -18,7 +18,7 @@ IN_ANY_ORDER = tuple(
 )
 PLAIN = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日", SERIAL, ISO_WEEK),
-    *(UNIX, "%Y%m%d%H", "%Y%m%d%H%M%S"),
+    *(UNIX, "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
     *("%Y-%m", "%Y/%m", "%Y%m", "%m/%Y", "%m.%Y", "%m-%Y"),
     *(
         form.replace("%b", month)
@@ -36,8 +36,8 @@ CLOCK = (
     r"(?i)[ T:](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?[.,\d]* ?(?P<half>[ap]m)? ?"
     r"(?P<zone>Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
-# Seconds since 1970, or thousandths, millionths or billionths of them.
-UNIX_TIME = r"(\d{9,10})(?:(?:\d{3}){0,3}|\.\d+)"
+# Seconds since 1970, from 1985 on, or thousandths, millionths or billionths of them.
+UNIX_TIME = r"([5-9]\d{8}|[1-4]\d{9})(?:(?:\d{3}){0,3}|\.\d+)"
 WEEKS_OR_MONTHS = r"\d{4}-?W\d\d?|\d{4}[-/]?\d\d?|\d\d?[-/.]\d{4}|[a-z]+[- ]\d+"
 WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
 # Days mistaken for two-digit years would scatter a log over three decades.
@@ -47,6 +47,7 @@ DIGITS_ONLY = {
     "%Y%m": r"20\d{4}",
     "%Y%m%d": r"\d{8}",
     "%Y%m%d%H": r"20\d{8}",
+    "%Y%m%d%H%M": r"\d{12}",
     "%Y%m%d%H%M%S": r"\d{14}",
 }
 

@@ -10,9 +10,13 @@ from outlay.reading.headers import says
 from outlay.reading.table import Column, Table
 from outlay.scenarios.data import Data
 
-REFUND = r"refund(s|ed)?|return(s|ed)?|charge ?backs?|credited|erstatt\w+|rembours\w+"
+REFUND = (
+    r"refund(s|ed)?|return(s|ed)?|charge ?backs?|disputed|credited|"
+    r"erstatt\w+|rembours\w+|^credit( amount)?$"
+)
 DISCOUNT = (
-    r"disc|discounts?|rebates?|markdown|rabatt\w*|remise|descuento|(coupon|promo\w*) (amount|value)"
+    r"disc|discounts?|allowances?|rebates?|markdown|rabatt\w*|remise|descuento|"
+    r"(coupon|promo\w*) (amount|value)"
 )
 NO_DEDUCTION = r"before|after|pre|post|net|code|customer|policy|eligible|window|address|days"
 RATE, UNITS = r"pct|percent(age)?|rate", r"qty|quantity|units|items|count"
@@ -59,12 +63,13 @@ def deduction_choices(table: Table, data: Data, amount: Column) -> tuple[list[Ch
     choices, minor = [], []
     for header in table.others():
         refund = says(header, REFUND) and not says(header, NO_DEDUCTION)
-        discount = says(header, DISCOUNT) and not says(header, f"{NO_DEDUCTION}|id|price")
+        discount = says(header, DISCOUNT) and not says(header, f"{NO_DEDUCTION}|id|price$")
         discount &= not says(money, r"net\w*|after|discounted")
         if header in settled or not (refund or discount or header in taxes):
             continue
         values = cells.perhaps_numbers(_figures(table, header), header).abs()
-        if values.count() and not says(header, f"{UNITS}|id|no|number|at|on|date"):
+        flag = refund and values.dropna().isin([0, 1]).all()
+        if values.count() and not (flag or says(header, f"{UNITS}|id|no|number|at|on|date")):
             if not refund and _is_net_already(table, header, values, amount):
                 continue
             stake = _stake(table, header, values.fillna(0), amount)

@@ -18,9 +18,10 @@ def _joined(starts: str, ends: str) -> str:
 
 NUMBERED = "id no nr num number code key ref"
 ORDER_TOTALS = _joined("order invoice basket receipt", "total")
-TAX = "tax|taxes|vat|gst|mwst|ust|tva|iva"
+TAX = "tax|taxes|vat|gst|mw ?st|ust|tva|iva"
 MONEY = "amount value sales revenue total"
 WITHOUT_TAX = _joined(MONEY, _joined("ex exc excl excluding before without netof", "tax vat gst"))
+BEFORE_TAX = "subtotal untaxedamount amountuntaxed"
 # Each column has ranks of names. A lower rank is looked at only where no higher one is found.
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "customer_id": (
@@ -38,7 +39,7 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
         _joined("line sales sale invoice order transaction purchase", "amount value")
         + " revenue sales linetotal extendedprice totalamount totalprice total spend betrag umsatz",
         f"{ORDER_TOTALS} value",
-        "subtotal",
+        BEFORE_TAX,
     ),
     "quantity": (
         f"qty units quantityordered menge anzahl {_joined('order item', 'quantity qty')}",
@@ -46,11 +47,14 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "unit_price": ("priceeach priceperunit itemprice", "price"),
     "category": ("productcategory itemcategory productgroup productline",),
     "tier": ("producttier",),
-    "order_id": (_joined("order invoice basket receipt transaction", NUMBERED), "order invoice"),
+    "order_id": (
+        _joined("order salesorder invoice basket receipt transaction", NUMBERED),
+        "order invoice",
+    ),
     "status": (_joined("order invoice activity task", "status state"), "financialstatus"),
     "cancelled": ("canceled iscancelled iscanceled cancelledat canceledat void voided isvoid",),
     "document_type": (_joined("doc transaction invoice order record", "type"), "type"),
-    "currency": ("currencycode ccy währung",),
+    "currency": ("currencycode ccy cur curr währung",),
     "channel": (
         _joined("contact activity interaction touch", "channel type method"),
         "medium activity type",

@@ -18,6 +18,7 @@ MISREAD = "\u00ef\u00bb\u00bf|\u00e2\u20ac.|\u00c2\u00a0"
 PUNCTUATION = r"[^\pL\pN]"
 MONTH = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = rf"(?i)\d+ {MONTH},? \d+|{MONTH} \d\d?,? \d{{4}}|\b\d\d?:\d\d(:\d\d)?|\b\d\d?/\d\d?/\d+"
+COUNT = r"page \d+( of \d+)?|\d+ (records|rows|customers)|(total|count):? \d+"
 BETWEEN_IDS = r"[\n;,|\t/]"
 
 
@@ -51,7 +52,7 @@ class Meanings:
 
     @cached_property
     def _spellings(self) -> pd.DataFrame:
-        """Each customer's own id and other ids, and what a spreadsheet leaves of a long one."""
+        """Each customer's own id and other ids, and what is often left of a long one."""
         known, aliases = self.ids.known, self.ids.aliases
         own = pd.DataFrame({"key": _plain(known), "customer": known, "mapped": False})
         other = pd.DataFrame({"alias": aliases.index, "key": _plain(aliases).array})
@@ -59,7 +60,10 @@ class Meanings:
         every = pd.concat([own, other[own.columns]], ignore_index=True)
         long = every[every["key"].str.fullmatch(r"\d{16,}")]
         cut = long["key"].str[:15] + long["key"].str[15:].str.replace(r"\d", "0", regex=True)
-        return pd.concat([every, long.assign(key=cut)], ignore_index=True)
+        # Some systems give the same id with three check letters, or without them.
+        checked = every[every["key"].str.fullmatch(r"\d[a-z\d]{11,14}[a-z0-5]{2}[a-z]")]
+        shortened = [long.assign(key=cut), checked.assign(key=checked["key"].str[:-3])]
+        return pd.concat([every, *shortened], ignore_index=True)
 
     @cached_property
     def _rough_spellings(self) -> pd.DataFrame:
@@ -81,13 +85,22 @@ class Meanings:
         found = self.plainly(written)
         if (rest := written[~cells.among(written.index, found.index)]).empty:
             return found
+        rest = rest.str.replace(f"{DATE}|{COUNT}", " ", regex=True)
         pieces = cells.as_text(
             rest[rest.str.contains(BETWEEN_IDS)].str.split(BETWEEN_IDS).explode()
         )
         parts = [rest, pieces]
         if among_words:
-            spaced = rest[rest.str.contains(r"[\s(:]")].str.replace(DATE, " ", regex=True)
+            spaced = rest[rest.str.contains(r"[\s(:]")]
             parts.append(cells.as_text(spaced.str.split(r"[\s():;,|/]+").explode()))
+        parts.append(rest[rest.str.fullmatch(r"[a-zA-Z\d]{18}")].str[:-3])
         keys = _plain(pd.concat(parts))
         others = self._look_up(_rough(keys[keys != ""]), self._rough_spellings)
         return pd.concat([found, others])
+
+    def without_prefix(self, written: Column) -> Column:
+        """Of bare numbers, where ids are letters and a number."""
+        spellings = self._rough_spellings
+        spellings = spellings[spellings["key"].str.fullmatch(r"[a-z]+\d+")]
+        bare = spellings.assign(key=spellings["key"].str.replace(r"^[a-z]+", "", regex=True))
+        return self._look_up(_plain(written[written.str.isdecimal()]), bare)

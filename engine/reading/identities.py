@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from outlay.errors import InputError
 from outlay.reading import cells
 from outlay.reading.choices import Choice, at_stake, is_material
 from outlay.reading.ids import FEWEST_NEAR_MISSES, SETTLE_SPELLINGS, near_twins
@@ -14,7 +15,8 @@ POOLED_NAME = (
     rf"(walk.?ins?|anonymous|guests?|cash|unknown|misc\.?|miscellaneous|sundry|diverse|one.?time)"
     rf"([-_ ]*({_BUYER}))*([-_ #]*\d+| - .*| \(.*\))?|"
     rf"(counter|retail|web|online|pos|store|shop|general|generic|default|no)[-_ ]*({_BUYER})|"
-    r"walk.?in\b.*|laufkund\w+|barverkauf|consumidor final|client comptoir"
+    r"not (specified|assigned)|unassigned|cpd|walk.?in\b.*|"
+    r"laufkund\w+|barverkauf|consumidor final|client comptoir"
 )
 PLACEHOLDER = rf"n/?a|nan|null|none|\(blank\)|-1?|0+(\.0)?|{POOLED_NAME}"
 # How many times the rows of any other customer make an id surely pooled, and perhaps so.
@@ -45,6 +47,27 @@ def spelling_choices(ledger: Ledger, data: Data) -> list[Choice]:
         f"{at_stake(rows['amount'][chosen], rows['amount'])}. {SETTLE_SPELLINGS}"
     )
     return [Choice(("data", "ids"), ledger.table.fault("customer_id", chosen, problem))]
+
+
+def refuse_changeover(name: str, purchases: pd.DataFrame) -> None:
+    """If all the regulars vanish at once while sales go on, their ids have changed."""
+    month = purchases["date"].to_numpy().astype("datetime64[M]").astype(np.int64)
+    first = pd.Series(month).groupby(purchases["customer"].to_numpy()).transform("min").to_numpy()
+    months, place = np.unique(month, return_inverse=True)
+    joined = months.searchsorted(first)
+    # By month, the purchases of those who had joined by each month.
+    sizes = np.bincount(place * len(months) + joined, minlength=len(months) ** 2)
+    old = sizes.reshape(len(months), -1).cumsum(axis=1)
+    for cut in range(2, len(months) - 1):
+        before, sold = old[cut - 1, cut - 2], old[cut - 1, -1]
+        regulars = before >= max(FEWEST_OTHERS, sold / 3)
+        gone = old[cut + 1 :, cut - 1].max() <= before / 10
+        if regulars and gone and old[cut + 1, -1] >= sold / 2:
+            raise InputError(
+                f"{name}: about {np.datetime64(int(months[cut]), 'M')} nearly all its customers "
+                "stop buying, and others take their place, so their ids have probably changed. "
+                'Export it with one id for each customer, or set data.ids = "exact" if it has.'
+            )
 
 
 def anonymous_ids(ledger: Ledger, ids: pd.Index, data: Data) -> list[str]:

@@ -29,6 +29,9 @@ SETTLE_SPELLINGS = (
 
 def id_keys(ids: Column) -> Column:
     """One spelling where there is no doubt: `17850` for `17850.0`, a UUID, an e-mail address."""
+    if (untidy := ids.str.contains(r'[^ -~]|  |^="')).any():
+        tidy = ids.str.normalize("NFC").str.replace("[ \u00a0\u202f]+", " ", regex=True)
+        ids = ids.mask(untidy, tidy.str.replace(r'^="(.*)"$', r"\1", regex=True))
     keys = ids.str.replace(r"^(-?\d+)[.,](0{1,2}|0{4,})$", r"\1", regex=True)
     if (caseless := ids.str.contains(r"(?i)\w@\w.*\.|^\{?[0-9a-f-]{32,36}\}?$")).any():
         return keys.mask(caseless, ids.str.lower().str.replace(UUID, r"\1-\2-\3-\4-\5", regex=True))

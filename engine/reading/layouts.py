@@ -7,9 +7,9 @@ import pandas as pd
 
 from outlay.errors import InputError
 from outlay.reading import cells
-from outlay.reading.choices import MATERIAL_SHARE
+from outlay.reading.choices import MATERIAL_SHARE, is_material
 from outlay.reading.headers import Wanted, plain
-from outlay.reading.ids import id_keys
+from outlay.reading.ids import bare_keys
 from outlay.reading.records import SUMMARY, filled, labelled_as_totals, undated
 from outlay.reading.table import Column, Mask, Table
 from outlay.scenarios.data import Data
@@ -28,18 +28,22 @@ def ungrouped(table: Table, wanted: Wanted) -> Table:
     if not top.any() or not undated(dates.head(3)[top].head(1), dates).all():
         return table
     used = filled(table.frame)
-    used = used[used.any(axis=1)]
+    used = used[used.any(axis=1) & (cells.as_text(dates) != dates.name)]  # less each page's header
     loose, place = undated(dates[used.index], dates), int(used.iloc[0].argmax())
     followed = ~loose.shift(-1, fill_value=True)
     heads = loose & followed & used.iloc[:, place] & (used.sum(axis=1) <= used.iloc[0].sum())
     if heads.sum() < 2:
         return table
-    header = HEADING
+    titles = loose & used.iloc[:, place] & ~labelled_as_totals(table.frame.loc[used.index])
+    outer, header = titles & heads.shift(-1, fill_value=False), HEADING
+    inner = cells.as_text(table.frame.iloc[:, place].loc[heads.index[heads]])
+    # Subheadings, such as years, come again under each heading.
+    naming = outer if outer.sum() > inner.nunique() else heads
     for own in found.get("customer_id", [])[:1]:
         if cells.blank(table.frame.loc[loose.index[~loose], own]).all():
             header = own
-            place = list(table.frame).index(own) if used[own][heads].all() else place
-    headings = cells.as_text(table.frame.iloc[:, place].loc[heads.index[heads]])
+            place = list(table.frame).index(own) if used[own][naming].all() else place
+    headings = cells.as_text(table.frame.iloc[:, place].loc[naming.index[naming]])
     frame = table.frame.loc[used.index].assign(**{header: headings.reindex(used.index).ffill()})
     # What closes a group is a total, unless it is as full as a record.
     sparse = used.sum(axis=1) < used[~loose].sum(axis=1).median() - 1
@@ -90,18 +94,20 @@ def joined(orders: Table, lines: Table, data: Data) -> Table:
     """Each line with its order's columns. The lines alone give the money."""
     for table in (orders, lines):
         table.refuse_if_empty()
-    numbers, wanted = (id_keys(cells.text(table, "order_id")) for table in (orders, lines))
+    numbers, wanted = (bare_keys(cells.text(table, "order_id")) for table in (orders, lines))
     distinct = ~orders.frame.astype(str).duplicated()
     if (repeated := numbers[distinct].duplicated()).any():
         orders.refuse("order_id", repeated, "is the number of an earlier order too. Keep one.")
     days = cells.dates(orders, "date", None, cells.blank(orders.column("date")))
     heads = orders.frame.assign(**{orders.headers["date"]: days})[distinct]
     place = pd.Series(pd.Index(numbers[distinct]).get_indexer(pd.Index(wanted)), wanted.index)
-    for table, unmatched, other in (
-        (lines, place < 0, orders),
-        (orders, pd.Series(~cells.among(numbers, wanted), numbers.index), lines),
-    ):
-        if unmatched.sum() > max(MATERIAL_SHARE * len(unmatched), 1) or unmatched.all():
+    bare = pd.Series(~cells.among(numbers, wanted), numbers.index)
+    totals = (
+        cells.perhaps_numbers(orders, orders.headers["amount"]) if orders.has("amount") else None
+    )
+    for table, unmatched, other in ((lines, place < 0, orders), (orders, bare, lines)):
+        many = unmatched.sum() > max(MATERIAL_SHARE * len(unmatched), 1) or unmatched.all()
+        if many or (table is orders and totals is not None and is_material(totals[bare], totals)):
             problem = (
                 f"is no order in {other.name}. Export both for the same dates, or set "
                 f"data.columns.{table.role}.order_id to the column that they share."
@@ -111,9 +117,10 @@ def joined(orders: Table, lines: Table, data: Data) -> Table:
     heads = heads.loc[:, ~heads.columns.duplicated()].take(place.clip(lower=0).to_numpy())
     heads = heads.set_axis(own.index).drop(columns=orders.headers["order_id"])
     shared = [header for header in own if header in heads]
-    if clash := [header for header in shared if header in orders.headers.values()]:
-        own = own.drop(columns=[name for name in clash if name not in lines.headers.values()])
-    heads = heads.rename(columns={name: f"{name} of the order" for name in shared if name in own})
+    own = own.rename(
+        columns={name: f"line {name}" for name in shared if name not in lines.headers.values()}
+    )
+    heads = heads.rename(columns={name: f"order {name}" for name in shared if name in own})
     for header, how in data.deductions.items():
         if how == "subtract" and header in heads:  # an order's own is taken off only once
             heads[header] = cells.as_text(heads[header]).mask(place.duplicated(), "")
@@ -126,4 +133,7 @@ def joined(orders: Table, lines: Table, data: Data) -> Table:
     parts = tuple(replace(part, time_zone=None) for part in lines.parts)
     frame = pd.concat([heads, own], axis=1)
     table = Table(orders.role, name, frame, headers | lines.headers, orders.sha256, parts)
+    if bare.any():  # they have no money to count, but belong in the account
+        nothing = frame.iloc[:0].reindex(-1 - np.arange(bare.sum()))
+        table = replace(table, excluded={"order with no lines": nothing})
     return table.without("line of no order", place < 0)

@@ -15,6 +15,7 @@ from outlay.reading.columns import shared_ids
 from outlay.reading.constant_columns import with_constant_columns
 from outlay.reading.contact_log import ContactLog
 from outlay.reading.contacts import read_contacts, refuse_idle_channels
+from outlay.reading.currencies import refuse_customers_currencies
 from outlay.reading.ids import Ids, find_ids
 from outlay.reading.preferences import find_preferences
 from outlay.reading.tables import Table, open_table, read_opened
@@ -54,7 +55,8 @@ class Logs:
 
     def barred(self, scenario: Scenario) -> Barred:
         assert self.preferences is not None
-        return find_barred(scenario, self.ids, self.preferences, self.purchases.account)
+        table = self.customers.table if self.customers else None
+        return find_barred(scenario, self.ids, table, self.preferences, self.purchases.account)
 
 
 def read_tables(
@@ -89,6 +91,8 @@ def read_tables(
         tables |= {
             role: ids.match(tables[role]) for role in tables if role not in (owner, "id_map")
         }
+    if "transactions" in tables and "customers" in tables:
+        refuse_customers_currencies(tables["transactions"], tables["customers"], data)
     if "transactions" in tables and "customers" in roles:
         customers = with_constant_columns(
             tables["transactions"], tables.get("customers"), data, traits

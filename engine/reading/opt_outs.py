@@ -1,5 +1,6 @@
 """Do-not-contact lists, read cell by cell, so that no layout can hide an id."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from outlay.errors import InputError
 from outlay.reading import cells
-from outlay.reading.headers import Wanted, plain, ranks_of
+from outlay.reading.headers import Wanted, plain, ranks_of, says
 from outlay.reading.id_meanings import Meanings
 from outlay.reading.ids import LOST_DIGITS, ROUNDED, Ids
 from outlay.reading.list_channels import EVERY_CHANNEL, channels_of
@@ -22,6 +23,7 @@ ROLE = "do_not_contact"
 # What a header says of its column. Ids are taken from the likeliest kind that a block has.
 CUSTOMER, SOME_ID, UNNAMED, CHANNEL, HEADER = range(5)
 LETTER = r"[^ -@\[-`{-~]"
+ANOTHER_ID = r"(accounts?|customers?|clients?|payer|(sold|ship|bill) to)( (id|no|number|\d))?$"
 SHAPES_FROM = 100_000  # ids
 YEAR_IN_A_TITLE = r"([a-z]) 20\d\d\b"
 NAME_THE_COLUMN = '{ file = "...", columns = { customer_id = "its header" } }'
@@ -34,7 +36,10 @@ class OptOuts(NamedTuple):
     sha256: str
 
 
-def read_opt_outs(source: list[str] | Origin, scenario: Scenario, ids: Ids) -> OptOuts:
+def read_opt_outs(
+    source: list[str] | Origin, scenario: Scenario, ids: Ids, customers: Table | None
+) -> OptOuts:
+    """A row may name its customer by what the `customers` table says of them, such as an e-mail."""
     if isinstance(source, list):
         source = pd.DataFrame({"customer_id": pd.array(source, str)})
     wanted = Wanted(ROLE, {"customer_id": None, "channel": None})
@@ -48,7 +53,10 @@ def read_opt_outs(source: list[str] | Origin, scenario: Scenario, ids: Ids) -> O
     named = grid["kind"] == grid.groupby("block")["kind"].transform("min").clip(upper=UNNAMED)
     _refuse_doubtful(table.name, grid[named])
     sure, astray = _meant(grid, named, meanings)
-    meant = pd.concat([sure, meanings.of(grid["text"][~named & astray])])
+    unmatched = ~grid["row"].isin(grid["row"][sure.index]) & ~grid["title"]
+    sure = pd.concat([sure, _by_name(table.name, grid[unmatched & astray], ids, customers)])
+    loosely = meanings.of(grid["text"][~named & astray])
+    meant = pd.concat([sure, loosely, meanings.without_prefix(grid["text"][named & unmatched])])
 
     rows = grid.loc[~grid["title"], "row"].unique()
     if len(rows) and sure.empty:
@@ -67,7 +75,8 @@ def read_opt_outs(source: list[str] | Origin, scenario: Scenario, ids: Ids) -> O
 def _meant(grid: pd.DataFrame, named: Mask, meanings: Meanings) -> tuple[Column, Mask]:
     """The customers whom cells name; and the rows with no id where the `named` columns are.
 
-    Outside those columns a bare number may be a count, so it is an id only in such a row.
+    Outside those columns a bare number may be a count, so it is an id only in such a row, or
+    under a header that speaks of customers.
     """
     titles = grid["text"].str.replace(YEAR_IN_A_TITLE, r"\1", regex=True)
     text, ids = grid["text"].mask(grid["title"] & ~grid["known"], titles), meanings.ids
@@ -77,9 +86,42 @@ def _meant(grid: pd.DataFrame, named: Mask, meanings: Meanings) -> tuple[Column,
     settled = named & (id_like | cells.among(grid.index, in_id_columns.index))
     settled |= cells.matches(text, TOTAL) | (grid["kind"] == HEADER)
     worded = text.str.contains(LETTER) & (grid["kind"] != CHANNEL)
-    beside = meanings.of(text[~named & worded], among_words=False)
-    found = pd.concat([in_id_columns, beside, _split_numbers(grid, meanings)])
+    heads = grid[grid["kind"] == HEADER]
+    heads = heads[heads["text"].map(lambda header: says(header, ANOTHER_ID)).astype(bool)]
+    place = grid["block"] * (grid["column"].max() + 1) + grid["column"]
+    beside = meanings.of(
+        text[~named & (worded | place.isin(place[heads.index]))], among_words=False
+    )
+    found = pd.concat([in_id_columns, beside, _split_at_a_comma(grid, meanings)])
     return found, ~settled.groupby(grid["row"]).transform("any")
+
+
+def _by_name(name: str, grid: pd.DataFrame, ids: Ids, customers: Table | None) -> Column:
+    """For rows with no id. If they give an e-mail address, there must be addresses to search."""
+    worded = grid["text"][grid["text"].str.contains(LETTER)]
+    found, searched = (
+        [ids.known.iloc[:0]],
+        ids.known.head(cells.SAMPLE_ROWS).str.contains("@").any(),
+    )
+    for header in customers.others() if customers and len(worded) else ():
+        assert customers is not None
+        values = cells.as_text(customers.frame[header]).set_axis(
+            cells.text(customers, "customer_id")
+        )
+        values = values[values.str.contains(LETTER)]
+        if len(values) and values.nunique() > len(values) / 2:
+            aliases = pd.Series(values.index, pd.Index(values), str)
+            found.append(Meanings(replace(ids, aliases=aliases)).of(worded, among_words=False))
+            searched |= values.str.contains("@").any()
+    meant = pd.concat(found)
+    lost = grid[grid["text"].str.contains(r"\w@\w") & ~grid["row"].isin(grid["row"][meant.index])]
+    if len(lost) and not searched and not ids.aliases.index.astype(str).str.contains("@").any():
+        raise InputError(
+            f'{name}, row {lost["row"].iloc[0]}: it has "{lost["text"].iloc[0][:60]}" but no id, '
+            "so it may be a customer who would be contacted. Give such rows their ids, or remove "
+            "them, or add a column of e-mail addresses to data.customers."
+        )
+    return meant
 
 
 def _filled_cells(table: Table) -> pd.DataFrame:
@@ -131,12 +173,13 @@ def _refuse_doubtful(name: str, named: pd.DataFrame) -> None:
         )
 
 
-def _split_numbers(grid: pd.DataFrame, meanings: Meanings) -> Column:
-    """`17,850` without quotes falls into two cells."""
-    following = grid.shift(-1)
+def _split_at_a_comma(grid: pd.DataFrame, meanings: Meanings) -> Column:
+    """Without quotes, `17,850` and `Acme, Inc.` each fall into two cells."""
+    following, text = grid.shift(-1), grid["text"]
     split = (following["row"] == grid["row"]) & (following["kind"] == UNNAMED)
-    split &= grid["text"].str.fullmatch(r"\d{1,3}") & following["text"].str.fullmatch(r"\d{3}")
-    return meanings.plainly((grid["text"] + following["text"])[split])
+    number = text.str.fullmatch(r"\d{1,3}") & following["text"].str.fullmatch(r"\d{3}")
+    split &= number | (text.str.contains(LETTER) & ~grid["known"])
+    return meanings.of((text + following["text"])[split], among_words=False)
 
 
 def _channels(table: Table, grid: pd.DataFrame, scenario: Scenario) -> Column:

@@ -5,37 +5,22 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from outlay.reading import cells
+from outlay.reading.columns import FULL_DATE
+from outlay.reading.consent_words import refusals, speaks_of_contact
 from outlay.reading.headers import says
 from outlay.reading.id_meanings import Meanings
 from outlay.reading.identities import POOLED_NAME
 from outlay.reading.ids import Ids
 from outlay.reading.table import Column, Table
 
-_WAY = r"contacts?|calls?|e ?mails?|mail(ing)?s?|phone|sms|text|visits?|marketing|solicit\w*|fax"
-REFUSES = (
-    rf"(do ?not|don ?t|never|no) ?({_WAY}|market|disturb|bulk \w+|postal \w+)|dn[cd]|"
-    r"(has ?)?(e ?mail)?opt(ed|s)? ?outs?|unsub(scribed?|scription)?|suppress(ed|ion)?|"
-    r"(black|block) ?list(ed)?|deceased|werbe(sperre|verbot|widerspruch)|abgemeldet"
-)
-PERMITS = (
-    rf"opt(ed)? ?ins?|consent(ed|s)?|(accepts?|allows?|ok to|can|may) (\w+ )?({_WAY})|contactable|"
-    rf"({_WAY}) (permission|allowed|permitted|ok)|permission to \w+|einwilligung"
-)
-# Whole cells that refuse contact under any header, as a status or a note may.
-REFUSAL = (
-    r"(do.?not|don.?t).?(call|contact|e.?mail|mail|market|solicit)|dnc|opt(ed)?.?out|unsubscribed?"
-)
 POOLED = "pooled account"
-MOST_LABELS, MOST_STATUSES = 12, 200
-
-
-def about_contact(header: str) -> bool:
-    # "No. contacts" is a count.
-    return says(header, f"{REFUSES}|{PERMITS}") and not header.casefold().startswith("no.")
+MOST_LABELS, MOST_STATUSES, LONGEST_STATUS = 12, 200, 20
 
 
 def says_who_may_be_contacted(header: str, values: Column) -> bool:
-    return about_contact(header) or bool(cells.matches(values, REFUSAL).any())
+    return speaks_of_contact(header, values) or (
+        values.dtype.kind == "O" and bool(refusals(values).any())
+    )
 
 
 def find_preferences(tables: Mapping[str, Table], ids: Ids) -> pd.DataFrame:
@@ -60,25 +45,19 @@ def find_preferences(tables: Mapping[str, Table], ids: Ids) -> pd.DataFrame:
 
 
 def _labels(table: Table, rows: pd.DataFrame) -> Iterator[tuple[str, Column]]:
-    """Free text and dates are cut down to "yes", so that a fit need not keep them."""
+    """Free text and dates are cut down to what they mean, so that a fit need not keep them."""
     for name, values in rows.items():
         header, is_log = str(name), table.role != "customers"
         if header in map(table.headers.get, ("customer_id", "date", "amount", "order_id")):
             continue
-        if about_contact(header):
+        if speaks_of_contact(header, values):
             labels = cells.as_text(values)
-            if len(pd.unique(labels)) > MOST_LABELS:
-                labels = labels.where(
-                    cells.fold(labels).isin([*cells.NO, *cells.YES]).to_numpy(), "yes"
-                )
-            elif (counts := pd.to_numeric(labels, errors="coerce")).max() > 1 and counts.min() >= 0:
-                labels = labels.mask(counts > 1, "yes")
-            yield header, labels.mask(labels.str.fullmatch(r"\d+[-/.]\d+[-/.]\d+.*"), "yes")
+            given = labels.str.fullmatch(FULL_DATE) | (labels.nunique() > MOST_LABELS)
+            yield header, labels.mask(given & ~cells.fold(labels).isin(cells.NO).to_numpy(), "yes")
         elif values.dtype.kind == "O":
             if says(header, "name") and not says(header, "product|item|store|shop|category|file"):
-                yield (
-                    POOLED,
-                    pd.Series("yes", values.index[cells.matches(values, POOLED_NAME)], str),
-                )
+                pooled = values.index[cells.matches(values, POOLED_NAME)]
+                yield POOLED, pd.Series("yes", pooled, str)
             if not is_log or cells.labels_of(values, MOST_STATUSES) is not None:
-                yield header, cells.as_text(values[cells.matches(values, REFUSAL)])
+                found = cells.as_text(values[refusals(values)])
+                yield header, found.where(found.str.len() <= LONGEST_STATUS, "do not contact")

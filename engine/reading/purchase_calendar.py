@@ -46,7 +46,11 @@ def keep_to_a_calendar(
     until, last = as_of and _complete_through(as_of, periods, usual.max()), dates.max()
     # The few customers who are scored may all have fallen silent before the fit's log ended.
     if "transactions" not in data.complete and not (fitted and last <= fitted.ends):
-        found = examine(ledger.table, counts, periods.starting(dates.min()), until)
+        free = (ledger.rows["amount"] == 0).any()  # such rows do not show that sales went on
+        paid = _buyers_by_date(ledger.rows[ledger.rows["amount"] > 0]) if free else counts
+        found = examine(
+            ledger.table, paid.reindex(dates, fill_value=0), periods.starting(dates.min()), until
+        )
         last, since = found.last, fitted.ends if fitted else dates.min()
         later = found.stopped[found.stopped > since.value // DAY.value]
         periods = replace(periods, stopped=np.append(periods.stopped, later))

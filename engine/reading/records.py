@@ -84,7 +84,9 @@ def _units(table: Table) -> Mask:
 
 def _notes(odd: Table, table: Table) -> Mask:
     """Rows with no date or no money: totals, lone cells, and what closes the file in words."""
-    lacking = no_date = undated(odd.column("date"), table.column("date"))
+    no_date = undated(odd.column("date"), table.column("date"))
+    last = odd.frame.index == table.frame.index[-1]
+    lacking = no_date | (last & cells.matches(odd.column("customer_id"), ONLY_TOTAL))
     for column in filter(odd.has, ("amount", "unit_price")):
         lacking = lacking | cells.blank(odd.column(column))
     odd, no_date = odd.only(lacking), no_date[lacking]
@@ -94,4 +96,5 @@ def _notes(odd: Table, table: Table) -> Mask:
     once = ids.map(table.column("customer_id").value_counts()).astype(float) <= 2
     words = ((ids == "") & no_date) | (cells.matches(ids, NOTE) & once)
     closing = (words | alone | totals).reindex(closing_rows, fill_value=False)[::-1].cummin()
-    return alone | totals | _among(odd, closing.index[closing])
+    notes: Mask = alone | totals | _among(odd, closing.index[closing])
+    return notes

@@ -24,13 +24,24 @@ SALE = (
 )
 # These mark a row as no sale under any header.
 NO_SALE = (
-    r"(.*[^a-z])?(cancell?ed|void(ed)?|storn[a-z]+|refunded|credit.?(note|memo))([^a-z].*)?|"
-    r"(closed.{0,3})?lost|payment|quote|quotation|estimate|refund|return(ed)?|gutschrift|zahlung"
+    r"(.*[^a-z])?(cancel(l?ed)?|void(ed)?|storn[a-z]+|annul[a-zé]+|anulad[ao]|refund(ed)?|"
+    r"credit.?(note|memo)|quote|quotation|payable|payout)([^a-z].*)?|(closed.{0,3})?lost|payment|"
+    r"estimate|return(ed)?|declined|rejected|failed|draft|bill|test|gutschrift|zahlung"
 )
+PAYMENT = r"(payment|pay|pmt)[-_ #:].*"
 HEADERS = {
-    "status": r"(status|stage)( name| code| description)?$|(order|invoice|payment|deal) state",
-    "document_type": r"(doc\w*|trans\w*|txn|trx|entry|voucher|billing|record|invoice) (type|kind)",
+    "status": (
+        r"(status|stage|statut|estado|stato)( name| code| description)?$|state ?code|"
+        r"(order|invoice|payment|deal) state"
+    ),
+    "document_type": (
+        r"(doc\w*|trans\w*|txn|trx|entry|voucher|billing|record|invoice|line|row) (type|kind)|"
+        r"^(belegart|dr cr|debit credit)$"
+    ),
 }
+# Under these a filled cell undoes the sale, and under these a no does.
+UNDONE_IF = r"cancel\w*|void\w*|delet\w+|revers\w+|reject\w*|^(is )?(test|credit (note|memo))$"
+UNDONE_UNLESS = r"won|captured|posted|posting|succe\w+|approved|confirmed|completed?|live ?mode"
 # A status of one of these says nothing of the sale.
 OF_SOMETHING_ELSE = r"customer|client|account|member\w*|marital|loyalty|product|stock|tax|life\w*"
 MOST_LABELS = 50
@@ -78,13 +89,9 @@ def label_choices(
     for header in named + table.others():
         if header in included or (header not in named and any(says(header, own) for own in unused)):
             continue
-        by_name = header in named or (
-            says(header, "|".join(HEADERS.values())) and not says(header, OF_SOMETHING_ELSE)
-        )
-        labels = cells.labels_of(table.frame[header], len(amount) if by_name else MOST_LABELS)
-        if labels is None or (not by_name and says(header, OF_SOMETHING_ELSE)):
+        if (found := _sale_labels(table, header, header in named)) is None:
             continue
-        sale = is_sale(labels) if by_name else ~cells.matches(labels, NO_SALE)
+        labels, sale = found
         if header in named:  # these have been netted, or have a choice of their own
             sale |= cells.matches(labels, f"{CREDIT_NOTE}|{NEVER_HAPPENED['transactions']}")
             refunds = cells.matches(table.frame[header], REFUNDED)
@@ -101,12 +108,41 @@ def label_choices(
             f"may not be a sale, and rows labelled {listed(sums.index.tolist())} carry "
             f"{at_stake(sums, amount)}. List all the labels that count under "
             '[data.include.transactions] (["*"] for every one), or those that do not under '
-            "[data.exclude.transactions]."
+            '[data.exclude.transactions], where "A*" is any that starts with A.'
         )
         sentence = table.with_columns({header: header}).fault(header, doubtful, problem)
-        counted = sorted(labels[sale])[:MOST_LABELS] or ...
-        choices.append(Choice(("data", "include", table.role, header), sentence, counted))
+        counted = sorted(labels[sale]) + [""] * bool((written == "").any())
+        choices.append(
+            Choice(
+                ("data", "include", table.role, header),
+                sentence,
+                counted if 0 < len(counted) <= MOST_LABELS else ...,
+            )
+        )
     return choices, sorted(set(minor))[:20]
+
+
+def _sale_labels(table: Table, header: str, named: bool) -> tuple[Column, Mask] | None:
+    """A column's labels and which of them are sales, if it has a say in that."""
+    values = table.frame[header]
+    if not named and says(header, OF_SOMETHING_ELSE):
+        return None
+    by_name, undone = named or says(header, "|".join(HEADERS.values())), says(header, UNDONE_IF)
+    sample = values.iloc[:: len(values) // cells.SAMPLE_ROWS + 1]
+    paid = values.dtype.kind == "O" and 0 < cells.matches(sample, PAYMENT).mean() < 0.7
+    labels = cells.labels_of(values, len(values) if by_name or undone or paid else MOST_LABELS)
+    if labels is None:
+        return None
+    yes, no = (
+        cells.fold(labels).isin(words).set_axis(labels.index) for words in (cells.YES, cells.NO)
+    )
+    if undone and not by_name:
+        return (labels, no) if not says(header, "policy|fee|deadline|by") else None
+    if says(header, UNDONE_UNLESS) and (yes | no).all():
+        return labels, yes
+    sale, other = is_sale(labels), cells.matches(labels, f"{NO_SALE}|{PAYMENT}")
+    # Beside a label such as Invoice, one such as Quote shows what the whole column is.
+    return labels, sale if by_name or (other.any() and sale.any()) else ~other
 
 
 def is_sale(labels: Column) -> Mask:

@@ -1,11 +1,14 @@
 """Several files or sheets as one table, if they are alike."""
 
+import re
+
 import pandas as pd
 
 from outlay.errors import InputError
 from outlay.reading import cells
 from outlay.reading.headers import header_currency, plain, says
 from outlay.reading.limits import check_rows
+from outlay.reading.number_forms import CURRENCY_CODES
 from outlay.reading.records import FIGURES
 from outlay.reading.table import ROWS_A_PART, Table, hash_with
 
@@ -13,8 +16,18 @@ RETURNS = r"returns?|returned|refunds?|credits?|credit (note|memo)s?|retouren|gu
 NO_SALES = rf"{RETURNS}|payments?|quotes?|quotations?|cancel\w+|void\w*|budget|forecast|pipeline"
 
 
-def refuse_other_kinds(titles: list[str], tables: list[Table]) -> None:
+def refuse_other_kinds(titles: list[str], tables: list[Table], converted: bool) -> None:
     """A sheet of returns or payments looks just like one of sales, but for its name."""
+    named = {
+        code
+        for title in titles
+        for code in re.findall(rf"\b({CURRENCY_CODES})\b", title.replace("_", " "))
+    }
+    if len(named) > 1 and not converted:
+        raise InputError(
+            f"data.transactions: {' and '.join(titles)} are named for different currencies. "
+            'Convert every amount to one, and then set data.columns.transactions.currency = "".'
+        )
     others = [says(title, NO_SALES) for title in titles]
     for title, table, other in zip(titles, tables, others, strict=True):
         if not other or all(others) or table.parts[0].kind:

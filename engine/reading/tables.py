@@ -61,7 +61,7 @@ def read_opened(
     role, stated = parts[0].wanted.role, parts[0].wanted.stated
     tables = [_with_columns(part, data, shared_id) for part in parts]
     if role == "transactions":
-        refuse_other_kinds([part.title for part in parts], tables)
+        refuse_other_kinds([part.title for part in parts], tables, stated["currency"] == "")
     parts.clear()  # or each would be held twice
     table = stacked(tables)
     table = with_clean_ids(table, data) if table.has("customer_id") else table

@@ -12,7 +12,7 @@ from outlay.estimators.purchases.history import Purchases
 from outlay.reading import cells
 from outlay.reading.amounts import enter_amounts
 from outlay.reading.filters import idle_filters
-from outlay.reading.identities import anonymous_ids
+from outlay.reading.identities import anonymous_ids, refuse_changeover
 from outlay.reading.ledger import Ledger
 from outlay.reading.milestones import Milestones, find_milestones
 from outlay.reading.netting import merge_and_net
@@ -98,6 +98,8 @@ def read_transactions(
     ledger.rows["customer"] = (buys.cumsum() - 1)[ledger.rows["customer"]]
     rows, excess = merge_and_net(ledger.rows)
     _refuse_unfit(ledger, rows, as_of, fitted)
+    if not fitted and data.ids != "exact":
+        refuse_changeover(table.name, rows)
     periods = periods if fitted else periods.starting(rows["date"].min())
     begins = fitted.begins if fitted else periods.span(periods.origin, ends)[0]
 
@@ -146,8 +148,8 @@ def _refuse_unfit(
         raise InputError(
             f"{table.name}: {repeats} repeat purchases"
             f"{f' up to {as_of:%Y-%m-%d}' if as_of else ''}, and it takes "
-            f"{FEWEST_REPEAT_PURCHASES} to learn how often customers return. Give a longer log."
-            f"{aside}"
+            f"{FEWEST_REPEAT_PURCHASES} to learn how often customers return. Give a longer log, "
+            f"or check data.columns.transactions.customer_id.{aside}"
         )
     dates = ledger.rows["date"]
     if (stray := dates < dates.max() - LONGEST_LOG_YEARS * 366 * DAY).any():

@@ -45,8 +45,38 @@ def test_a_header_that_is_a_data_row_is_refused_until_named(orders, save, read, 
 
 def test_a_lone_price_is_the_amount(orders, read, assert_clean):
     assert_clean(priced := orders.rename(columns={"amount": "Price"}))
-    with pytest.raises(InputError, match='no column "amount"'):
+    with pytest.raises(InputError, match="may be the price of one unit"):
         read(priced.assign(**{"Units sold": 2}))
+    with pytest.raises(InputError, match='such as "Stück"'):
+        read(priced.assign(Stück=np.resize([1, 2, 5], 300)))
+
+
+def test_a_ledgers_account_is_not_taken_for_the_customer(read):
+    random = np.random.default_rng(2)
+    log = pd.DataFrame(
+        {
+            "Account": random.integers(4000, 4020, 2000),
+            "Name": pd.Series(random.integers(200, size=2000)).map("Firm {}".format),
+            "Date": pd.date_range("2023-01-01", periods=500).repeat(4),
+            "Amount": random.lognormal(4, 1, 2000),
+        }
+    )
+    with pytest.raises(InputError, match=r'only 20 customers, and "Name"'):
+        read(log)
+
+
+def test_a_change_of_id_system_within_the_log_is_refused(read):
+    random = np.random.default_rng(3)
+    ids, days = (
+        random.integers(1000, 1100, 2400),
+        pd.date_range("2023-01-01", periods=600).repeat(4),
+    )
+    log = pd.DataFrame({"customer_id": ids, "date": days, "amount": random.lognormal(4, 1, 2400)})
+    assert len(read(log).purchases.everyone) == 100
+    log["customer_id"] += 7000 * (days >= "2024-01-01")
+    with pytest.raises(InputError, match=r"about 202[34]-\d\d nearly all its customers stop"):
+        read(log)
+    assert len(read(log, ids="exact").purchases.everyone) == 200
 
 
 def test_order_lines_are_joined_to_their_orders(orders, save, read, assert_clean):

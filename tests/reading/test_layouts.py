@@ -25,6 +25,8 @@ def report(orders, heading, detail, total):
         ("{},,,", ",,{1},{2}", "Total {},,,{}"),
         (",{},,", ",,{1},{2}", ",,,{1}"),
         (",{},,", ",,{1},{2}", ""),
+        ("{},,,\nInvoices,,,", ",,{1},{2}", "Total for {},,,{}"),
+        ("{},,,", ",,{1},{2}", "Total for {},,,{}\n,Customer,Date,Amount"),
     ],
 )
 def test_a_report_grouped_under_customers_is_read(orders, save, assert_clean, layout):

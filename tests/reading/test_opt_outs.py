@@ -46,6 +46,8 @@ LISTS = {
     "a method that is not a channel": "Customer,Contact Method\n17801,call\n17802,fax\n",
     "a plan's rows": "customer_id,contacts_visit,gain\n17801,0,17803\n17802,4,1\n",
     "two id columns": "Customer No,Account ID\n17801,\n,17802\n",
+    "a second column of accounts": "Customer,Parent account,Customer since\n17801,17802,17803\n",
+    "page numbers": "customer_id\n17801\nPage 17803 of 17804\n17802\n17805 records\n",
     "a quote left open": 'customer_id\n"17801\n17802"\n',
 }
 
@@ -73,6 +75,24 @@ def test_an_id_bars_each_customer_whom_it_could_mean(barred, orders):
     long = orders.replace({"customer_id": {"17801": "1234567890123456"}})
     assert set(barred(["1234567890123450"], transactions=long)) == {"1234567890123456"}
     assert set(barred(pd.DataFrame({"17801": [17802]}))) == {"17801", "17802"}
+
+
+def test_an_id_bars_without_its_prefix_or_its_check_letters(barred, orders):
+    lettered = orders.assign(customer_id="K-0" + orders["customer_id"])
+    assert set(barred(["K-017801", "17802"], transactions=lettered)) == {"K-017801", "K-017802"}
+    long = orders.assign(customer_id="0015g00000" + orders["customer_id"] + "AAB")
+    assert set(barred(["0015g0000017801"], transactions=long)) == {"0015g0000017801AAB"}
+    short = orders.assign(customer_id="0015g00000" + orders["customer_id"])
+    assert set(barred(["0015g0000017801AAB"], transactions=short)) == {"0015g0000017801"}
+
+
+def test_a_row_without_an_id_bars_by_its_address_or_is_refused(barred, orders, save):
+    path = save("Customer,Email\n17801,a@b.example\n,17802@B.example\n", "list.csv")
+    with pytest.raises(InputError, match=r'row 3: it has "17802@B\.example" but no id'):
+        barred(path)
+    ids = pd.Series(orders["customer_id"].unique())
+    customers = pd.DataFrame({"customer_id": ids, "Mail": ids + "@b.example"})
+    assert set(barred(path, customers=customers)) == {"17801", "17802"}
 
 
 def test_an_id_bars_in_both_systems_unless_the_scenario_says_which(barred, orders):
@@ -140,6 +160,11 @@ def flagged(orders, header, first, rest):
         ("Accepts Marketing", "no", "yes"),
         ("Consent", 0, 1),
         ("Standing", "Do not contact", "Good"),
+        ("Notes", "Rang on Monday.\nPlease don't call again", "Has not opted out"),
+        ("Tags", "vip; DNC", "vip"),
+        ("Exclude from mailings", 1, 0),
+        ("OK to contact", "N", "Y"),
+        ("donotbulkemail", "Do Not Allow", "Allow"),
     ],
 )
 def test_a_column_that_says_so_bars_and_is_no_trait(barred, orders, read, header, first, rest):
@@ -160,6 +185,12 @@ def test_a_column_that_is_unclear_is_asked_about_and_can_be_narrowed(barred, ord
     assert barred(customers=customers, columns=stated) == {"17800": [False, True]}
     with pytest.raises(InputError, match="unclear"):
         barred(customers=flagged(orders, "Opt-in", "", "yes"))
+
+
+@pytest.mark.parametrize("header", ["Not opted out", "Opt-out reversed", "Newsletter", "GDPR"])
+def test_a_header_that_could_point_either_way_is_asked_about(barred, orders, header):
+    with pytest.raises(InputError, match="unclear"):
+        barred(customers=flagged(orders, header, "yes", "no"))
 
 
 def test_a_flagged_row_bars_though_it_is_filtered_out_or_misspelt(barred, orders):

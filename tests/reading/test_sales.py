@@ -28,6 +28,9 @@ def others(orders):
         ("Fulfilment status", "Shipped", "On hold"),
         ("Kind", "Shop", "Quote"),
         ("state", "sale", "Cancelled by customer"),
+        ("IsWon", "true", "false"),
+        ("Reversed", "N", "Y"),
+        ("Belegart", "Rechnung", "Zahlung"),
     ],
 )
 def test_unknown_labels_are_refused_until_settled(
@@ -148,3 +151,39 @@ def test_sheets_are_stacked_only_when_alike_in_kind(orders, others, save, read, 
         {"Old": orders[:99], "New": orders[99:]},
     ):
         assert_clean(init(save(sheets, "c.xlsx")).scenario["data"]["transactions"])
+
+
+def test_currencies_are_found_though_the_log_does_not_name_them_all(orders, read, assert_clean):
+    converted = {"columns": {"transactions": {"currency": ""}}}
+    for header, values in {
+        "Currency": ["", "JPY"],
+        "CurrencyKey": [100, 19],
+        "Exchange Rate": [1, 160.5],
+    }.items():
+        log = orders.assign(**{header: np.resize(values, 300)})
+        with pytest.raises(InputError, match=r'data\.columns\.transactions\.currency = ""'):
+            read(log)
+        assert_clean(log, **converted)
+    customers = orders[["customer_id"]].drop_duplicates()
+    customers["Currency"] = np.resize(["EUR", "JPY"], len(customers))
+    with pytest.raises(InputError, match="customers have several currencies"):
+        read(orders, customers=customers)
+    assert_clean(orders, customers=customers, **converted)
+    assert_clean(orders.assign(Currency="EUR"), customers=customers)
+
+
+def test_files_named_for_different_currencies_are_not_stacked(orders, save, read, assert_clean):
+    files = [save(orders[:150], "sales_EUR.csv"), save(orders[150:], "sales_JPY.csv")]
+    with pytest.raises(InputError, match="named for different currencies"):
+        read(files)
+    assert_clean(files, columns={"transactions": {"currency": ""}})
+
+
+def test_an_orders_total_beside_its_lines_is_not_counted_twice(orders, read, assert_clean):
+    shares = {"bolts": 0.25, "nuts": 0.75, "all": 1}
+    log = stack(
+        *(orders.assign(item=item, amount=orders["amount"] * shares[item]) for item in shares)
+    )
+    with pytest.raises(InputError, match="the sum of its order's other rows"):
+        read(log)
+    assert_clean(log, exclude={"transactions": {"item": "all"}})
