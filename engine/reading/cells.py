@@ -183,7 +183,7 @@ def _dates(table: Table, column: str, date_format: str | None, needed: Mask) -> 
 
 def _in_zone(table: Table, column: str, days: Column, part: Part) -> Column:
     """Without a time zone, days stay as written, unless that puts monthly totals a month back."""
-    turn_of_month = days.head(SAMPLE_ROWS).dropna().add(pd.Timedelta(days=1)).dt.day <= 2
+    turn_of_month = days.dropna().drop_duplicates().add(pd.Timedelta(days=1)).dt.day <= 2
     if days.isna().all() or not (part.time_zone or turn_of_month.all()):
         return days
     written = _Distinct(table.column(column))

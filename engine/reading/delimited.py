@@ -9,6 +9,7 @@ from itertools import takewhile
 import charset_normalizer
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from outlay.errors import InputError
 from outlay.reading import cells
@@ -91,13 +92,13 @@ def _parse(name: str, content: bytes, encoding: str, wanted: Wanted | None) -> p
             sep=separator,
             names=range(width),
             index_col=False,
-            dtype=str,
+            dtype=pd.ArrowDtype(pyarrow.large_string()),  # three times as fast as `str`
             na_filter=False,
             skipinitialspace=True,
             skip_blank_lines=False,
             chunksize=ROWS_A_CHUNK,
         )
-        frame = pd.concat(chunks)
+        frame = pd.concat(chunks).astype(str)
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
             raise _too_many_cells(name, titles + int(found[1])) from None
