@@ -28,7 +28,7 @@ from outlay.scenarios.schema import HIGHEST_MONTHLY_RATE, Scenario
 from outlay.scoring import score_customers
 from outlay.storage.archive import read_archive, save_archive
 from outlay.storage.identity import needs_new_fit
-from outlay.storage.minimal import list_to_store, without_personal_columns
+from outlay.storage.minimal import list_to_store, refuse_lost_bars, without_personal_columns
 
 MOST_SCENARIOS = 200
 Grid = Mapping[str, Iterable[Any]]
@@ -108,11 +108,9 @@ class Fit:
         settings = unpack(self.scenario) | {"data": self.scenario.resolved()["data"]}
         for role in ("do_not_contact", "must_contact", "overrides"):
             settings["constraints"][role] = self._to_store(getattr(self.scenario.constraints, role))
-        contents = {
-            "scenario": settings,
-            "estimates": without_personal_columns(self.estimates, self.scenario.customer_columns()),
-            "fingerprint": self.fingerprint,
-        }
+        kept = without_personal_columns(self.estimates, self.scenario.customer_columns())
+        refuse_lost_bars(self.scenario, self.estimates.logs, kept.logs)
+        contents = {"scenario": settings, "estimates": kept, "fingerprint": self.fingerprint}
         save_archive(Path(path), contents)
 
     def _to_store(self, source: Any) -> Any:

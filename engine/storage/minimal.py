@@ -1,17 +1,24 @@
 """What of the customers' own data goes into a file: only what a model or a constraint can use."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import pandas as pd
 
+from outlay.errors import InputError
 from outlay.fitting import Estimates
 from outlay.planning.calendar import USUAL_OWNER_COLUMNS
 from outlay.reading import cells
 from outlay.reading.headers import Wanted, plain
 from outlay.reading.id_meanings import Meanings
 from outlay.reading.ids import Ids
+from outlay.reading.logs import Logs
+from outlay.reading.opt_outs import read_opt_outs
 from outlay.reading.personal import can_select_by
+from outlay.scenarios.constraints import lists_of
+from outlay.scenarios.data import Origin, Query
+from outlay.scenarios.schema import Scenario
 
 
 def without_personal_columns(estimates: Estimates, named: Iterable[str] = ()) -> Estimates:
@@ -50,3 +57,23 @@ def list_to_store(frame: pd.DataFrame, ids: Ids) -> pd.DataFrame:
     ]
     stored = pd.concat(written, axis=1).set_axis(headers, axis=1).loc[:, kept]
     return stored.set_axis(frame.index.astype(str) if frame.index.name else stored.index)
+
+
+def refuse_lost_bars(scenario: Scenario, logs: Logs, kept: Logs) -> None:
+    """A list may bar someone by a name or an address, which a saved fit could no longer look up."""
+    for source in lists_of(scenario.constraints.do_not_contact):
+        if isinstance(source, list | Query):
+            continue
+        stored = list_to_store(source, logs.ids) if isinstance(source, pd.DataFrame) else source
+        if lost := _barred_by(source, scenario, logs) - _barred_by(stored, scenario, kept):
+            raise InputError(
+                f'constraints.do_not_contact: a saved fit would not bar "{min(lost)}", as it keeps '
+                "no names or addresses. Give every row of the list its customer's id."
+            )
+
+
+def _barred_by(source: Origin, scenario: Scenario, logs: Logs) -> set[str]:
+    with suppress(InputError):  # a plan will say what is wrong with it
+        table = logs.customers.table if logs.customers else None
+        return set(read_opt_outs(source, scenario, logs.ids, table).rows["customer_id"])
+    return set()

@@ -125,6 +125,19 @@ def test_no_fit_on_disk_keeps_names_addresses_bank_numbers_or_notes(brief, tmp_p
         loaded.plan(by_name)
 
 
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_fit_is_not_saved_if_it_would_then_bar_fewer(small_firm, brief, tmp_path, as_file):
+    customers = small_firm.customers.assign(Name="Firm" + small_firm.customers["customer_id"])
+    first, second = small_firm.transactions["customer_id"].unique()[:2]
+    listed = pd.DataFrame({"customer_id": [first, ""], "Name": ["", f"Firm{second}"]})
+    listed.to_csv(path := tmp_path / "list.csv", index=False)
+    data = {"transactions": small_firm.transactions, "customers": customers}
+    constraints = {"do_not_contact": path if as_file else listed}
+    fit = outlay.fit({"data": data, "constraints": constraints}, overrides=brief)
+    with pytest.raises(outlay.InputError, match=f'a saved fit would not bar "{second}"'):
+        fit.save(tmp_path / "saved.fit")
+
+
 def test_customers_scored_afresh_get_the_forecast_that_the_fit_gave_them(firm, fitted):
     own = fitted.forecast("2025-12-31").forecast.set_index("customer_id").iloc[::3]
     tables = {
