@@ -6,7 +6,7 @@ import pandas as pd
 
 from outlay.reading import cells
 from outlay.reading.columns import FULL_DATE
-from outlay.reading.consent_words import refusals, speaks_of_contact
+from outlay.reading.consent_words import meanings_of, refusals, sense_of, speaks_of_contact
 from outlay.reading.headers import says
 from outlay.reading.id_meanings import Meanings
 from outlay.reading.identities import POOLED_NAME
@@ -15,6 +15,7 @@ from outlay.reading.table import Column, Table
 
 POOLED = "pooled account"
 MOST_LABELS, MOST_STATUSES, LONGEST_STATUS = 12, 200, 20
+GISTS = {"bars": "do not contact", "allows": "yes", "": "other text"}
 
 
 def says_who_may_be_contacted(header: str, values: Column) -> bool:
@@ -51,13 +52,25 @@ def _labels(table: Table, rows: pd.DataFrame) -> Iterator[tuple[str, Column]]:
         if header in map(table.headers.get, ("customer_id", "date", "amount", "order_id")):
             continue
         if speaks_of_contact(header, values):
-            labels = cells.as_text(values)
-            given = labels.str.fullmatch(FULL_DATE) | (labels.nunique() > MOST_LABELS)
-            yield header, labels.mask(given & ~cells.fold(labels).isin(cells.NO).to_numpy(), "yes")
+            yield header, _wishes(header, cells.as_text(values))
         elif values.dtype.kind == "O":
             if says(header, "name") and not says(header, "product|item|store|shop|category|file"):
                 pooled = values.index[cells.matches(values, POOLED_NAME)]
                 yield POOLED, pd.Series("yes", pooled, str)
             if not is_log or cells.labels_of(values, MOST_STATUSES) is not None:
                 found = cells.as_text(values[refusals(values)])
-                yield header, found.where(found.str.len() <= LONGEST_STATUS, "do not contact")
+                yield header, found.where(found.str.len() <= LONGEST_STATUS, GISTS["bars"])
+
+
+def _wishes(header: str, labels: Column) -> Column:
+    """A date is a yes. Free text is one only under a header that refuses, where that is safe."""
+    labels = labels.mask(labels.str.fullmatch(FULL_DATE), "yes")
+    if labels.nunique() <= MOST_LABELS:
+        return labels
+    folded = cells.fold(labels).set_axis(labels.index)
+    free = ~folded.isin([*cells.YES, *cells.NO])
+    if sense_of(header) == "refuses":
+        return labels.mask(free, "yes")
+    meanings = meanings_of(header, folded)
+    understood = (meanings != "") & (labels.str.len() <= LONGEST_STATUS)
+    return labels.mask(free & ~understood, meanings.map(GISTS))

@@ -193,6 +193,24 @@ def test_a_header_that_could_point_either_way_is_asked_about(barred, orders, hea
         barred(customers=flagged(orders, header, "yes", "no"))
 
 
+def test_a_refusal_among_many_dates_or_notes_is_not_taken_for_consent(barred, orders):
+    ids = np.sort(orders["customer_id"].unique())
+    dates = pd.date_range("2023-01-01", periods=len(ids) - 1).strftime("%Y-%m-%d")
+
+    def consents(first, rest=dates):
+        return pd.DataFrame({"customer_id": ids, "Consent": [first, *rest]})
+
+    for refusal in ("Withdrawn", "Rang on Monday and opted out", "no"):
+        assert barred(customers=consents(refusal)) == {"17800": EVERYWHERE}
+    assert barred(customers=consents("Granted")) == {}
+    with pytest.raises(InputError, match="unclear what 'objected by letter' means"):
+        barred(customers=consents("Objected by letter"))
+    notes = consents("Withdrawn", "Letter " + ids[1:])
+    with pytest.raises(InputError, match="unclear what 'other text' means"):
+        barred(customers=notes)
+    assert set(barred(customers=notes, columns={"Consent": {"labels": "withdrawn"}})) == {"17800"}
+
+
 def test_a_flagged_row_bars_though_it_is_filtered_out_or_misspelt(barred, orders):
     customers = flagged(orders, "Do Not Mail", "Y", "N")
     assert set(barred(customers=customers, exclude={"customers": {"Do Not Mail": "Y"}})) == {
